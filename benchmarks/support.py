@@ -1,0 +1,125 @@
+"""What every trial needs: its material, sound in and out, and a way to call the product."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import wave
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+CACHE = Path(os.environ.get("EARMARK_TRIALS", Path.home() / ".cache" / "earmark-trials"))
+DATA = Path(os.environ.get("EARMARK_DATA", "data")).absolute()
+RATE = 22050
+SUFFIXES = {".ogg", ".opus", ".mp3", ".wav", ".flac", ".aiff", ".au"}
+
+
+@dataclass(frozen=True)
+class Material:
+    """One choice of Debian packages and random seed. Material is cached by `name`: give each choice its own."""
+
+    name: str = "open"
+    seed: int = 1
+    music: tuple[str, ...] = ("wesnoth-1.16-music", "singularity-music", "nexuiz-music")
+    voices: str = "fillets-ng-data-cs"
+    absent: tuple[str, ...] = ("drascula-music",)
+    chatter: tuple[str, ...] = ("asterisk-core-sounds-es-wav", "asterisk-core-sounds-ru-wav")
+    data: Path = DATA
+
+    def folder(self, trial: str) -> Path:
+        return CACHE / self.name / trial
+
+
+def audio_files(folder: Path) -> list[Path]:
+    return sorted(p for p in folder.rglob("*") if p.suffix in SUFFIXES and p.is_file() and not p.is_symlink())
+
+
+def debian(package: str) -> Path:
+    """The unpacked package, downloaded once. Nothing is installed."""
+    target = CACHE / "debian" / package
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+            subprocess.run(["apt-get", "-qq", "download", package], cwd=scratch, check=True)
+            tree = Path(scratch, "tree")
+            subprocess.run(["dpkg", "-x", next(Path(scratch).glob("*.deb")), tree], check=True)
+            for archive in tree.rglob("*.pk3"):
+                shutil.unpack_archive(archive, archive.with_suffix(""), "zip")
+            tree.rename(target)
+    return target
+
+
+def read(path: Path, rate: int = RATE) -> np.ndarray:
+    command = ["ffmpeg", "-v", "error", "-i", path, "-ac", "1", "-ar", str(rate), "-f", "f32le", "-"]
+    return np.frombuffer(subprocess.run(command, capture_output=True, check=True).stdout, "f4")
+
+
+def transform(sound: np.ndarray, *options: str, to: Path | None = None) -> np.ndarray:
+    """Pass `sound` through ffmpeg with `options`; write it to a file, or return it."""
+    raw = ["-f", "f32le", "-ar", str(RATE), "-ac", "1"]
+    command = ["ffmpeg", "-v", "error", "-y", *raw, "-i", "-", *options, *([to] if to else [*raw, "-"])]
+    done = subprocess.run(command, input=sound.astype("f4").tobytes(), capture_output=True, check=True)
+    return np.frombuffer(done.stdout, "f4")
+
+
+def write(path: Path, sound: np.ndarray, rate: int = RATE) -> None:
+    with wave.open(str(path), "wb") as out:
+        out.setparams((1, 2, rate, 0, "NONE", ""))
+        out.writeframes((sound / max(1.0, np.abs(sound).max()) * 32767).astype("<i2").tobytes())
+
+
+def rms(sound: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(sound))) + 1e-12)
+
+
+def mix(sound: np.ndarray, other: np.ndarray, snr_db: float) -> np.ndarray:
+    return sound + other[: len(sound)] * rms(sound) / rms(other[: len(sound)]) * 10 ** (-snr_db / 20)
+
+
+def pink(length: int, random: np.random.Generator) -> np.ndarray:
+    hertz = np.fft.rfftfreq(length, 1 / RATE)
+    return np.fft.irfft(np.fft.rfft(random.normal(size=length)) * (hertz > 40) / np.sqrt(hertz + 1), length)
+
+
+class Product:
+    """The `earmark` command (or $EARMARK) on one fresh library, with the seconds that each call took."""
+
+    def __init__(self, library: Path) -> None:
+        self.command = shlex.split(os.environ.get("EARMARK", "")) or [sys.executable, "-m", "earmark"]
+        self.library = library
+        self.seconds: dict[str, float] = {}
+
+    def call(self, verb: str, *arguments: object) -> str:
+        began = time.perf_counter()
+        command = [*self.command, verb, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        self.seconds[verb] = self.seconds.get(verb, 0) + time.perf_counter() - began
+        nothing_found = done.returncode == 1 and verb == "search" and "Traceback" not in done.stderr
+        if done.returncode and not nothing_found:
+            raise SystemExit(f"{done.stderr[-3000:]}\nearmark {verb} exited with {done.returncode}")
+        return done.stdout
+
+    def index(self, *paths: Path) -> None:
+        shutil.rmtree(self.library, ignore_errors=True)
+        self.call("index", *paths, "--library", self.library)
+
+    def ask(self, verb: str, queries: list[Path], *options: object) -> dict[str, list[dict]]:
+        return by_query(self.call(verb, *queries, "--library", self.library, "--json", *options))
+
+
+def by_query(lines: str) -> dict[str, list[dict]]:
+    """JSON Lines results, in their order, under the name of each query's file."""
+    results = defaultdict(list)
+    for line in lines.splitlines():
+        match = json.loads(line)
+        results[Path(match["query"]).name].append(match)
+    return results

@@ -1,0 +1,36 @@
+"""Search audio by sound.
+
+>>> library = earmark.Library("~/sounds.earmark")  # doctest: +SKIP
+>>> library.add("~/Audio")  # doctest: +SKIP
+>>> library.search("clip.mp3")  # doctest: +SKIP
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from earmark.errors import EarmarkError
+
+if TYPE_CHECKING:
+    from earmark.library import Library
+    from earmark.library.comparing import compare
+    from earmark.library.results import Match, Neighbour
+    from earmark.library.training import train
+    from earmark.passages.settings import Cascade
+
+__all__ = ["Cascade", "EarmarkError", "Library", "Match", "Neighbour", "compare", "train"]
+
+_HOMES = {
+    "Cascade": "earmark.passages.settings",
+    "Library": "earmark.library",
+    "Match": "earmark.library.results",
+    "Neighbour": "earmark.library.results",
+    "compare": "earmark.library.comparing",
+    "train": "earmark.library.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import a public name at its first use, so that `earmark --help` does not wait for Numba."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'earmark' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,60 @@
+"""The `earmark` command. Each subcommand is `command` in the module of its name, and imports what it needs late."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from earmark.cli.output import warn
+from earmark.errors import EarmarkError
+
+COMMANDS = (
+    "index", "search", "similar", "compare", "duplicates", "features", "train", "evaluate", "serve", "info", "remove",
+    "check",
+)  # fmt: skip
+NOTHING_FOUND, FAILED, INTERRUPTED = 1, 2, 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"earmark.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """The one error handler."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # `| head` has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit()
+        except (EarmarkError, OSError) as error:
+            warn(f"earmark: {error}")
+            ctx.exit(FAILED)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="earmark")
+def main() -> None:
+    """Search audio by sound.
+
+    \b
+    A first search is one command:
+      earmark search clip.mp3 --in ~/Audio
+    """
+    # Commands spread their own work over the cores. BLAS threads on top of that only get in each other's way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logger = logging.getLogger("earmark")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [_ToStderr()]

@@ -1,0 +1,32 @@
+"""Options and value types that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path, readable=False)
+
+
+class _Time(click.ParamType):  # type: ignore[type-arg]
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", str(value)):
+            self.fail(f"{value!r} is not a time. Write seconds (83.5), or 1:23.5, or 0:01:23.5.", param, ctx)
+        return float(sum(float(part) * 60**place for place, part in enumerate(reversed(str(value).split(":")))))
+
+
+TIME = _Time()
+
+library = click.option(
+    "--library",
+    "library_path",
+    type=PATH,
+    metavar="DIR",
+    help="The library's folder. By default $EARMARK_LIBRARY, else your data folder.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON Lines in place of a table.")
+under = click.option("--under", type=PATH, metavar="FOLDER", help="Keep to the recordings in this folder.")
+model = click.option("--model", metavar="MODEL", help="'speech', 'general', or a file from `earmark train`.")

@@ -1,0 +1,33 @@
+"""Every error that earmark raises on purpose derives from `EarmarkError`, and its text is fit to show to a user."""
+
+
+class EarmarkError(Exception):
+    """Something was wrong with the input, the library or a model. The message names the cause."""
+
+
+class AudioError(EarmarkError):
+    """A file or clip gave no usable sound."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name = name
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.cause}"
+
+
+class SilentClipError(AudioError):
+    """A clip holds only silence, which is no evidence of anything."""
+
+
+class LibraryError(EarmarkError):
+    """A library is missing, damaged, of a newer format, or cannot be written."""
+
+
+class TableError(EarmarkError):
+    """A table of ratings, pairs or labels cannot be used."""
+
+
+class ModelError(EarmarkError):
+    """A model cannot be read or trained."""

@@ -1,0 +1,1 @@
+"""Signal processing: from samples to spectra and frame features."""

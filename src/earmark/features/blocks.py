@@ -1,0 +1,139 @@
+"""Cut a stream of samples into blocks of frames, each with the spectra that all features share.
+
+Sound is 16 kHz mono. Frame `i` stands for the 20 ms from `i * HOP`, and every window is centred on those 20 ms. Slow
+features have one row for each *step* of two frames, so a sound always has an even number of frames.
+
+A block carries a margin of its neighbours' frames. A feature that looks no further than the margin is a pure function
+of the block, and comes out the same however the stream was cut.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from earmark.arrays import Array, Floats
+from earmark.audio import RATE
+from earmark.compiled import kernel
+
+HOP = 320
+HOP_SECONDS = HOP / RATE
+STEP_FRAMES = 2
+STEP_SECONDS = STEP_FRAMES * HOP_SECONDS
+WINDOW = 480
+SPECTRUM_SIZE = 512
+FINE_WINDOW = 2048
+PRE_EMPHASIS = 0.97
+MARGIN_FRAMES = 32
+BLOCK_FRAMES = 1500
+PADDING = FINE_WINDOW // 2
+
+HERTZ = np.fft.rfftfreq(SPECTRUM_SIZE, 1 / RATE)
+FINE_HERTZ = np.fft.rfftfreq(FINE_WINDOW, 1 / RATE)
+HAMMING = np.hamming(WINDOW).astype(np.float32)
+_HANN = np.hanning(FINE_WINDOW + 1)[:-1].astype(np.float32)
+_DE_EMPHASIS = (np.abs(1 - PRE_EMPHASIS * np.exp(-2j * np.pi * HERTZ / RATE)) ** -2).astype(np.float32)
+_CHUNK_SAMPLES = 1 << 16  # windows are transformed this many samples at a time, to stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive frames of one sound. Arrays have a row for every frame (or step), the margins included."""
+
+    samples: Floats
+    """The frames' samples, and `PADDING` more on each side."""
+    first: int
+    """The number of row 0 among the frames of the whole sound."""
+    core: slice
+    """The rows that belong to this block and to no other."""
+    sound_samples: int
+    """How many samples of the sound lie before the end of the core."""
+
+    def __len__(self) -> int:
+        return (len(self.samples) - 2 * PADDING) // HOP
+
+    @property
+    def core_steps(self) -> slice:
+        """`core`, for an array with one row a step."""
+        return slice(self.core.start // STEP_FRAMES, self.core.stop // STEP_FRAMES)
+
+    def around_frames(self, width: int) -> Floats:
+        """The samples from the start of the first frame's window of `width` to the end of the last one's."""
+        begin = PADDING + (HOP - width) // 2
+        return self.samples[begin : begin + (len(self) - 1) * HOP + width]
+
+    @cached_property
+    def emphasised(self) -> Floats:
+        """Power spectra at `HERTZ` of 30 ms Hamming frames after pre-emphasis: (frames, 257)."""
+        samples = self.around_frames(WINDOW + 2)
+        return spectrogram(samples[1:-1] - np.float32(PRE_EMPHASIS) * samples[:-2], HAMMING, HOP, SPECTRUM_SIZE)
+
+    @cached_property
+    def power(self) -> Floats:
+        """`emphasised` with the pre-emphasis divided out again: (frames, 257)."""
+        return self.emphasised * _DE_EMPHASIS
+
+    @cached_property
+    def fine(self) -> Floats:
+        """Power spectra at `FINE_HERTZ` of 128 ms Hann windows, each centred on a step: (steps, 1025)."""
+        hop = STEP_FRAMES * HOP
+        return spectrogram(self.samples[hop // 2 : -hop // 2], _HANN, hop, FINE_WINDOW)
+
+
+def blocks(chunks: Iterable[Floats], *, frames: int = BLOCK_FRAMES) -> Iterator[Block]:
+    """Blocks with a core of `frames` (an even number), from chunks of samples of any size, in flat memory."""
+    held: list[Floats] = []  # from PADDING before frame `first`
+    first = done = total = 0
+    for chunk in chunks:
+        if len(chunk) == 0:
+            continue
+        # Beyond its ends a sound keeps its last value: zeros would turn a cut, or a DC offset, into a click.
+        held += [chunk] if total else [np.full(PADDING, chunk[0]), chunk]
+        total += len(chunk)
+        while total >= (done + frames + MARGIN_FRAMES) * HOP + PADDING:
+            samples = held[0] if len(held) == 1 else np.concatenate(held, dtype=np.float32)
+            size = (done + frames + MARGIN_FRAMES - first) * HOP + 2 * PADDING
+            yield Block(samples[:size], first, slice(done - first, done - first + frames), (done + frames) * HOP)
+            done += frames
+            following = max(done - MARGIN_FRAMES, 0)
+            held, first = [samples[(following - first) * HOP :]], following
+    if total:
+        count = -(-total // (STEP_FRAMES * HOP)) * STEP_FRAMES
+        samples = np.concatenate([*held, np.full(count * HOP + PADDING - total, held[-1][-1])], dtype=np.float32)
+        yield Block(samples, first, slice(done - first, count - first), total)
+
+
+def spectrogram(samples: Floats, window: Floats, hop: int, size: int) -> Floats:
+    """Power spectra of each whole window that starts at a multiple of `hop`: (windows, size // 2 + 1).
+
+    Each window's mean is taken out first, so that a DC offset changes nothing.
+    """
+    count = max((len(samples) - len(window)) // hop + 1, 0)
+    power = np.empty((count, size // 2 + 1), np.float32)
+    frames = np.zeros((max(min(_CHUNK_SAMPLES // size, count), 1), size), np.float32)
+    for begin in range(0, count, len(frames)):
+        rows = power[begin : begin + len(frames)]
+        _cut_windows(samples[begin * hop :], window, hop, frames[: len(rows)])
+        _square_magnitudes(fft.rfft(frames[: len(rows)]).view(np.float32).ravel(), rows.ravel())
+    return power
+
+
+@kernel
+def _cut_windows(samples: Floats, window: Floats, hop: int, frames: Floats) -> None:
+    width = len(window)
+    for row in range(len(frames)):
+        source, frame = samples[row * hop : row * hop + width], frames[row]
+        origin, total = source[0], np.float32(0)
+        for i in range(width):
+            total += source[i] - origin
+        mean = origin + total / np.float32(width)
+        for i in range(width):
+            frame[i] = (source[i] - mean) * window[i]
+
+
+@kernel
+def _square_magnitudes(pairs: Array, power: Floats) -> None:
+    for i in range(len(power)):
+        power[i] = pairs[2 * i] * pairs[2 * i] + pairs[2 * i + 1] * pairs[2 * i + 1]

@@ -1,0 +1,99 @@
+"""Features that are read from the samples themselves: levels, zero crossings and pitch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.arrays import Floats
+from earmark.audio import RATE
+from earmark.compiled import kernel
+from earmark.features.blocks import HAMMING, HOP, WINDOW
+
+LOWEST_PITCH_HERTZ = 50
+VOICED = 0.6  # the least periodicity that has a pitch
+_YIN_RATE = RATE // 2
+_YIN_WIDTH = 192
+_YIN_LAGS = _YIN_RATE // LOWEST_PITCH_HERTZ + 2
+_YIN_THRESHOLD = 0.15
+_LOW_PASS = (np.sinc(np.arange(-5, 6) / 3) * np.hanning(13)[1:-1] / 3).astype(np.float32)
+PITCH_WINDOW = 2 * (_YIN_WIDTH + _YIN_LAGS) + len(_LOW_PASS) - 1
+
+
+class Levels(NamedTuple):
+    """One value a frame. Full scale is 1, and each frame's mean is taken out first."""
+
+    energy: Floats
+    """The mean square."""
+    intensity: Floats
+    """The mean square under a Hamming window."""
+    zcr: Floats
+    """The share of neighbouring samples that differ in sign."""
+
+
+class Pitch(NamedTuple):
+    """One value a frame."""
+
+    hertz: Floats
+    """The fundamental, or 0 where there is none."""
+    periodicity: Floats
+    """From 0 for noise to 1 for a waveform that repeats exactly."""
+
+
+def levels(samples: Floats) -> Levels:
+    """Energy, intensity and zero-crossing rate of each whole 30 ms window, 20 ms apart."""
+    result = np.empty((3, max((len(samples) - WINDOW) // HOP + 1, 0)), np.float32)
+    _measure_levels(np.ascontiguousarray(samples, np.float32), HAMMING / HAMMING.sum(), result)
+    return Levels(*result)
+
+
+def pitch(samples: Floats) -> Pitch:
+    """YIN (de Cheveigné and Kawahara) on each whole window of `PITCH_WINDOW` samples, 20 ms apart. 50 to 2,000 Hz."""
+    count = max((len(samples) - PITCH_WINDOW) // HOP + 1, 0)
+    periods, dips = np.empty((2, count), np.float32)
+    if count:
+        halved = np.correlate(np.asarray(samples, np.float32), _LOW_PASS)[::2].copy()
+        _yin(halved, np.empty((2, _YIN_LAGS), np.float32), periods, dips)
+    periodicity = np.clip(1 - dips, 0, 1)
+    return Pitch(np.where(periodicity >= VOICED, _YIN_RATE / periods, np.float32(0)), periodicity)
+
+
+@kernel
+def _measure_levels(samples: Floats, weights: Floats, result: Floats) -> None:
+    for row in range(result.shape[1]):
+        frame = samples[row * HOP : row * HOP + WINDOW]
+        origin = frame[0]
+        total = plain = weighted = crossings = np.float32(0)
+        for i in range(WINDOW):
+            total += frame[i] - origin
+        mean = origin + total / np.float32(WINDOW)
+        for i in range(WINDOW):
+            square = (frame[i] - mean) * (frame[i] - mean)
+            plain += square
+            weighted += square * weights[i]
+        for i in range(WINDOW - 1):
+            crossings += np.float32((frame[i] < mean) != (frame[i + 1] < mean))
+        result[0, row], result[1, row], result[2, row] = plain / WINDOW, weighted, crossings / WINDOW
+
+
+@kernel
+def _yin(samples: Floats, scratch: Floats, periods: Floats, dips: Floats) -> None:
+    """The first dip of the normalised difference that falls under the threshold, or else the deepest."""
+    raw, normalised = scratch[0], scratch[1]
+    for row in range(len(periods)):
+        total, period, dip = np.float32(1e-30), np.float32(1), np.float32(1)
+        for lag in range(1, _YIN_LAGS):
+            begin = row * (HOP // 2) + (_YIN_LAGS - lag) // 2  # centred on the frame at every lag
+            early, late = samples[begin:], samples[begin + lag :]
+            difference = np.float32(1e-30)
+            for i in range(_YIN_WIDTH):
+                difference += (early[i] - late[i]) * (early[i] - late[i])
+            total += difference
+            raw[lag], normalised[lag] = difference, difference * np.float32(lag) / total
+            if lag > 4 and raw[lag - 2] > raw[lag - 1] <= difference:
+                slope, bend = raw[lag - 2] - difference, raw[lag - 2] - 2 * raw[lag - 1] + difference
+                depth = normalised[lag - 1] * (1 - slope * slope / (8 * bend * raw[lag - 1]))
+                if depth < dip - 0.02:  # a multiple of the period must be clearly better to win
+                    period, dip = np.float32(lag - 1 + slope / (2 * bend)), np.float32(depth)
+                if dip < _YIN_THRESHOLD:
+                    break
+        periods[row], dips[row] = period, dip

@@ -1,0 +1,121 @@
+"""The public API. Each method imports its engine when it is called, so that opening a library costs almost nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import platformdirs
+
+from earmark.storage.store import Store
+
+if TYPE_CHECKING:
+    from earmark.audio import Clip, PathName
+    from earmark.library.checking import CheckReport
+    from earmark.library.duplicates import DuplicateGroup
+    from earmark.library.indexing import IndexReport, Progress
+    from earmark.library.info import Info
+    from earmark.library.results import Match, Neighbour
+    from earmark.passages.settings import Cascade, Stage
+
+
+class Library:
+    """An index of recordings, in the folder `path`: by default `$EARMARK_LIBRARY`, else the user's data folder.
+
+    Nothing is created before the first `add`. Threads may share a library, and it sees what other processes add. A
+    clip is a path, a binary file, or `(samples, rate)` with samples of shape (length,) or (length, channels).
+    """
+
+    def __init__(self, path: PathName | None = None) -> None:
+        default = os.environ.get("EARMARK_LIBRARY") or platformdirs.user_data_path("earmark") / "library"
+        self.path = Path(path or default).expanduser().absolute()
+        self.store = Store(self.path)
+
+    def __repr__(self) -> str:
+        return f"Library({str(self.path)!r})"
+
+    def add(
+        self,
+        *paths: PathName,
+        exclude: Sequence[str] = (),
+        jobs: int | None = None,
+        cluster: str | None = None,
+        settings: Mapping[str, Mapping[str, Any]] | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> IndexReport:
+        """Add or refresh files and folders; with no path, refresh every known root.
+
+        `settings` are kept with the library, by engine, and that engine's index is rebuilt when they change.
+        """
+        from earmark.library.indexing import add
+
+        return add(self.store, paths, exclude=exclude, jobs=jobs, cluster=cluster, settings=settings, progress=progress)
+
+    def remove(self, *paths: PathName) -> int:
+        """Forget the recordings at or under `paths`, and say how many they were. The audio is not touched."""
+        from earmark.library.indexing import remove
+
+        return remove(self.store, paths)
+
+    def info(self) -> Info:
+        """What the library holds, and which files were skipped."""
+        from earmark.library.info import info
+
+        return info(self.store)
+
+    def check(self, *, repair: bool = False) -> CheckReport:
+        """Verify every stored file. With `repair`, rebuild what can be derived."""
+        from earmark.library.checking import check
+
+        return check(self.store, repair=repair)
+
+    def search(
+        self,
+        clip: Clip,
+        *,
+        same: bool = False,
+        top: int | None = None,
+        min_score: float = 2.5,
+        start: float | None = None,
+        end: float | None = None,
+        under: PathName | None = None,
+        model: PathName | None = None,
+        cascade: Cascade | None = None,
+        explain: Callable[[Stage], None] | None = None,
+    ) -> list[Match]:
+        """The copies of `clip` (or of its seconds from `start` to `end`), then the passages that sound like it.
+
+        `same` asks for copies alone. Without `top`, all copies are given, and similar passages fill the list to ten.
+        `explain` is called as each stage ends.
+        """
+        from earmark.library.searching import search
+
+        options = {"same": same, "top": top, "min_score": min_score, "under": under, "model": model}
+        return search(self.store.snapshot(), clip, start=start, end=end, cascade=cascade, explain=explain, **options)
+
+    def follow(self, stream: BinaryIO, *, under: PathName | None = None) -> Iterator[Match]:
+        """Copies in a stream that may have no end, each soon after it is over."""
+        from earmark.library.copying import follow
+
+        return follow(self.store, stream, under=under)
+
+    def similar(
+        self,
+        *clips: Clip,
+        unlike: Sequence[Clip] = (),
+        top: int = 10,
+        method: str = "default",
+        under: PathName | None = None,
+    ) -> list[Neighbour]:
+        """The whole recordings nearest to `clips` taken together, and away from `unlike`."""
+        from earmark.library.similar import similar
+
+        return similar(self.store.snapshot(), clips, unlike=unlike, top=top, method=method, under=under)
+
+    def duplicates(self, *, under: PathName | None = None) -> list[DuplicateGroup]:
+        """Groups of recordings that hold the same recorded sound."""
+        from earmark.library.duplicates import duplicates
+
+        return duplicates(self.store.snapshot(), under=under)

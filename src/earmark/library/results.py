@@ -1,0 +1,41 @@
+"""What a search gives back. The fields are those of `--json` and of the HTTP API. Times are in seconds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """A passage of a recording that is a copy of the clip, or sounds like it."""
+
+    query: str
+    path: Path
+    start: float
+    end: float
+    query_start: float
+    query_end: float
+    score: float
+    """4 almost the same, 3 similar, 2 a little similar, 1 not similar."""
+    same: bool
+    """True for a copy: the same recorded sound."""
+    tempo: float | None = None
+    """For a copy, seconds of the recording for each second of the clip."""
+    pitch: float | None = None
+    """For a copy, the semitones by which the clip is higher."""
+    title: str | None = None
+    artist: str | None = None
+    recording: int
+    """The recording's id in its library."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Neighbour:
+    """A whole recording that sounds like the clip."""
+
+    query: str
+    path: Path
+    distance: float
+    title: str | None = None
+    artist: str | None = None
+    recording: int
+    """The recording's id in its library."""

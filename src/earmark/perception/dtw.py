@@ -1,0 +1,147 @@
+"""Dynamic time warping: formula 5 of the perceptual-similarity paper, from one clip to many stretches at once.
+
+    D(i, j) = min(D(i-1, j) + w1 d, D(i-1, j-1) + w2 d, D(i, j-1) + w3 d)
+
+`i` runs over the clip, `j` over the stretch, and `d` is the Euclidean distance between their rows. The path keeps
+within `radius` rows of the straight line, so the time is linear in the length.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.arrays import Array, Floats, Integers
+from earmark.compiled import kernel
+
+Weights = tuple[float, float, float]
+SYMMETRIC: Weights = (1.0, 2.0, 1.0)
+
+# A total is a fixed-point integer whose low bits name the column where its path began. One `min` then carries both.
+_ORIGIN_BITS = 11
+_UNIT = 2.0**16
+_UNREACHED = 2**62
+MAX_RADIUS = 2 ** (_ORIGIN_BITS - 1) - 1
+
+
+class Located(NamedTuple):
+    """For each window, the cost for each row of the clip, and the rows of the window that the best path covers."""
+
+    distances: Floats
+    starts: Integers
+    stops: Integers
+
+
+def distances(clip: Floats, rows: Floats, offsets: Integers, *, radius: int, weights: Weights = SYMMETRIC) -> Floats:
+    """Align all of `clip` with all of each `rows[offsets[k]:offsets[k + 1]]`. Totals are divided by both lengths."""
+    totals, _, _ = _run(clip, rows, offsets, radius, weights, slack=0)
+    return np.asarray(totals / (len(clip) + np.diff(offsets)), np.float32)
+
+
+def locate(clip: Floats, rows: Floats, offsets: Integers, *, slack: int, weights: Weights) -> Located:
+    """Align all of `clip` with the best part of each window, which has about `slack` spare rows at each end."""
+    totals, starts, stops = _run(clip, rows, offsets, 2 * slack, weights, slack=slack)
+    return Located(np.asarray(totals / len(clip), np.float32), starts, stops)
+
+
+def path(clip: Floats, rows: Floats, *, radius: int, weights: Weights = SYMMETRIC) -> Integers:
+    """The pairs `(i, j)` that `distances` aligns, in order. It takes memory for the whole matrix."""
+    totals = np.full((len(clip) + 1, len(rows) + 1), _UNREACHED)
+    _run(clip, rows, np.array([0, len(rows)]), radius, weights, slack=0, totals=totals)
+    pairs = [(len(clip) - 1, len(rows) - 1)]
+    while pairs[-1] != (0, 0):
+        i, j = pairs[-1]
+        cost = float(np.linalg.norm(clip[i] - rows[j])) * _UNIT * 2**_ORIGIN_BITS
+        options = zip(weights, [(i - 1, j), (i - 1, j - 1), (i, j - 1)], strict=True)
+        pairs.append(min((totals[a + 1, b + 1] + weight * cost, (a, b)) for weight, (a, b) in options)[1])
+    return np.array(pairs[::-1])
+
+
+def _run(
+    clip: Floats,
+    rows: Floats,
+    offsets: Integers,
+    radius: int,
+    weights: Weights,
+    slack: int,
+    totals: Array | None = None,
+) -> tuple[Array, Integers, Integers]:
+    lengths = np.diff(offsets)
+    if clip.shape[1:] != rows.shape[1:] or clip.ndim != 2 or not len(clip) or (lengths < 1).any():
+        raise ValueError("DTW needs rows of the same width on both sides, and at least one on each")
+    if offsets[0] < 0 or offsets[-1] > len(rows) or radius < 1 or (slack and radius > MAX_RADIUS):
+        raise ValueError("the offsets or the radius are out of range")
+    longest = int(lengths.max(initial=0))
+    found = np.empty((len(lengths), 2), np.int64)
+    _warp(
+        np.require(clip, np.float32, "CW"),
+        np.require(rows, np.float32, "CW"),
+        np.array(offsets, np.int64),
+        np.array(weights, np.float32) * np.float32(_UNIT),
+        radius,
+        slack,
+        np.empty((clip.shape[1] + 1, longest), np.float32),
+        np.empty((2, longest + 1), np.int64) if totals is None else totals,
+        found,
+    )
+    return (found[:, 0] >> _ORIGIN_BITS) / _UNIT, found[:, 0] & (2**_ORIGIN_BITS - 1), found[:, 1]
+
+
+@kernel
+def _warp(
+    clip: Floats,
+    rows: Floats,
+    offsets: Integers,
+    weights: Floats,
+    radius: int,
+    slack: int,
+    columns: Floats,
+    totals: Integers,
+    found: Integers,
+) -> None:
+    """`totals[(i + 1) % len(totals), j + 1]` is D(i, j), so two rows are enough unless the path is wanted."""
+    count, width = clip.shape
+    w1, w2, w3 = weights[0], weights[1], weights[2]
+    for stretch in range(len(found)):
+        length = offsets[stretch + 1] - offsets[stretch]
+        for j in range(length):
+            row = rows[offsets[stretch] + j]
+            for k in range(width):
+                columns[k, j] = row[k]
+        margin = slack if length > count + 2 * slack else (length - count) // 2 if length > count else 0
+        margin = margin if slack else 0
+        slope = (length - 1 - 2 * margin) / (count - 1) if count > 1 else float(length)
+        reach = radius * (slope if slope > 1 else 1.0) + 1e-6
+        low = high = 0
+        for i in range(count):
+            above, here, reached = totals[i % len(totals)], totals[(i + 1) % len(totals)], high
+            low, high = math.ceil(margin + i * slope - reach), math.floor(margin + i * slope + reach) + 1
+            low, high = low if low > 0 else 0, high if high < length else length
+            costs = columns[width, : high - low]
+            for j in range(len(costs)):
+                costs[j] = 0
+            for k in range(width):
+                value, column = clip[i, k], columns[k, low:high]
+                for j in range(len(costs)):
+                    costs[j] += (column[j] - value) * (column[j] - value)
+            for j in range(len(costs)):
+                costs[j] = math.sqrt(costs[j])
+            for j in range(reached + 1, high + 1):
+                above[j] = _UNREACHED
+            here[low] = left = _UNREACHED
+            above, here = above[low:], here[low + 1 :]
+            for j in range(len(costs)):
+                cost = costs[j]
+                if i:
+                    best = above[j + 1] + (np.int64(w1 * cost) << _ORIGIN_BITS)
+                    diagonal = above[j] + (np.int64(w2 * cost) << _ORIGIN_BITS)
+                    best = diagonal if diagonal < best else best
+                else:
+                    begins = j == 0 or (slack > 0 and j < 2**_ORIGIN_BITS)
+                    best = (np.int64(_UNIT * cost) << _ORIGIN_BITS) + j if begins else _UNREACHED
+                left += np.int64(w3 * cost) << _ORIGIN_BITS
+                here[j] = left = best if best < left else left
+        last, stop = totals[count % len(totals)], high
+        for j in range(low + 1 if slack else high, high):
+            stop = j if last[j] < last[stop] else stop
+        found[stretch, 0], found[stretch, 1] = last[stop], stop

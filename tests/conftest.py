@@ -1,0 +1,21 @@
+import pytest
+from click.testing import CliRunner
+
+from earmark.cli import main
+
+
+@pytest.fixture(autouse=True)
+def library_path(tmp_path, monkeypatch):
+    """The default library of each test is its own."""
+    monkeypatch.setenv("EARMARK_LIBRARY", str(tmp_path / "library"))
+    return tmp_path / "library"
+
+
+@pytest.fixture
+def run():
+    """Call the command in this process. The result has `exit_code`, `stdout` and `stderr`."""
+
+    def run(*arguments, stdin=None):
+        return CliRunner().invoke(main, [str(word) for word in arguments], input=stdin, catch_exceptions=False)
+
+    return run
