@@ -1,3 +1,30 @@
-"""Finding audio files and decoding them to 16 kHz mono."""
+"""Finding audio files and decoding them to 16 kHz mono. Importing this package loads neither NumPy nor FFmpeg."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
+
+if TYPE_CHECKING:
+    from earmark.arrays import Array
 
 RATE = 16_000
+
+PathName: TypeAlias = str | os.PathLike[str]
+Clip: TypeAlias = PathName | BinaryIO | tuple["Array", int]
+"""A path, a binary file, or `(samples, rate)` with samples of shape (length,) or (length, channels)."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What a file says of itself."""
+
+    format: str
+    codec: str
+    bit_rate: int | None = None
+    """In bits a second."""
+    rate: int
+    channels: int
+    title: str | None = None
+    artist: str | None = None
