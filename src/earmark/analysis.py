@@ -11,6 +11,7 @@ from earmark.audio import RATE
 from earmark.features.blocks import blocks
 from earmark.features.measured import Measured
 from earmark.features.stored import stored_rows
+from earmark.passages import index as passages_index
 from earmark.storage.parts import Indexer
 
 
@@ -33,7 +34,7 @@ class Analysis:
 
 FRAMES = Extractor(stored_rows)
 RECORDING: tuple[Extractor, ...] = (FRAMES,)
-INDEXERS: tuple[Indexer, ...] = ()
+INDEXERS: tuple[Indexer, ...] = (passages_index.INDEXER,)
 
 
 def analyse(chunks: Iterable[Floats], extractors: Sequence[Extractor] = RECORDING) -> Analysis:

@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between layers."""
+"""The arrays that pass between layers."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -11,3 +11,16 @@ Floats: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 Arrays: TypeAlias = Mapping[str, Array]
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written. Numba compiles a kernel once for these and once more for writable arrays."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """Every number of each `range(starts[i], stops[i])`, end to end, and the offsets that bound the ranges."""
+    offsets = np.concatenate([[0], np.cumsum(stops - starts)])
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts), offsets

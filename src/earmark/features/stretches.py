@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Floats, Integers
+from earmark.arrays import Array, Arrays, Floats, Integers, ranges
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.deltas import delta
 from earmark.features.measured import SILENCE_DB
@@ -41,8 +41,7 @@ class Stretches:
     @classmethod
     def cut(cls, tables: Arrays, starts: Integers, stops: Integers) -> Self:
         """The stretches from step `starts[i]` up to step `stops[i]` of `tables`."""
-        offsets = np.concatenate([[0], np.cumsum(stops - starts)])
-        steps = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)
+        steps, offsets = ranges(starts, stops)
         width = tables["frames"].shape[1]
         frames = tables["frames"].reshape(-1, STEP_FRAMES * width).take(steps, axis=0).reshape(-1, width)
         slow = {name: tables[name].take(steps, axis=0) for name in TABLES[1:]}

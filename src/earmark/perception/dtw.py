@@ -17,11 +17,11 @@ from earmark.compiled import kernel
 Weights = tuple[float, float, float]
 SYMMETRIC: Weights = (1.0, 2.0, 1.0)
 
-# A total is a fixed-point integer whose low bits name the column where its path began. One `min` then carries both.
-_ORIGIN_BITS = 11
+# A total is a fixed-point integer. With free ends, its low bits name the column where its path began, and one `min`
+# carries both.
+_ORIGIN_BITS = 18
 _UNIT = 2.0**16
 _UNREACHED = 2**62
-MAX_RADIUS = 2 ** (_ORIGIN_BITS - 1) - 1
 
 
 class Located(NamedTuple):
@@ -51,7 +51,7 @@ def path(clip: Floats, rows: Floats, *, radius: int, weights: Weights = SYMMETRI
     pairs = [(len(clip) - 1, len(rows) - 1)]
     while pairs[-1] != (0, 0):
         i, j = pairs[-1]
-        cost = float(np.linalg.norm(clip[i] - rows[j])) * _UNIT * 2**_ORIGIN_BITS
+        cost = float(np.linalg.norm(clip[i] - rows[j])) * _UNIT
         options = zip(weights, [(i - 1, j), (i - 1, j - 1), (i, j - 1)], strict=True)
         pairs.append(min((totals[a + 1, b + 1] + weight * cost, (a, b)) for weight, (a, b) in options)[1])
     return np.array(pairs[::-1])
@@ -69,10 +69,10 @@ def _run(
     lengths = np.diff(offsets)
     if clip.shape[1:] != rows.shape[1:] or clip.ndim != 2 or not len(clip) or (lengths < 1).any():
         raise ValueError("DTW needs rows of the same width on both sides, and at least one on each")
-    if offsets[0] < 0 or offsets[-1] > len(rows) or radius < 1 or (slack and radius > MAX_RADIUS):
+    if offsets[0] < 0 or offsets[-1] > len(rows) or radius < 1 or 3 * slack >= 2**_ORIGIN_BITS:
         raise ValueError("the offsets or the radius are out of range")
     longest = int(lengths.max(initial=0))
-    found = np.empty((len(lengths), 2), np.int64)
+    found, bits = np.empty((len(lengths), 2), np.int64), _ORIGIN_BITS if slack else 0
     _warp(
         np.require(clip, np.float32, "CW"),
         np.require(rows, np.float32, "CW"),
@@ -84,7 +84,7 @@ def _run(
         np.empty((2, longest + 1), np.int64) if totals is None else totals,
         found,
     )
-    return (found[:, 0] >> _ORIGIN_BITS) / _UNIT, found[:, 0] & (2**_ORIGIN_BITS - 1), found[:, 1]
+    return (found[:, 0] >> bits) / _UNIT, found[:, 0] & (2**bits - 1), found[:, 1]
 
 
 @kernel
@@ -101,6 +101,7 @@ def _warp(
 ) -> None:
     """`totals[(i + 1) % len(totals), j + 1]` is D(i, j), so two rows are enough unless the path is wanted."""
     count, width = clip.shape
+    bits = _ORIGIN_BITS if slack else 0
     w1, w2, w3 = weights[0], weights[1], weights[2]
     for stretch in range(len(found)):
         length = offsets[stretch + 1] - offsets[stretch]
@@ -133,13 +134,12 @@ def _warp(
             for j in range(len(costs)):
                 cost = costs[j]
                 if i:
-                    best = above[j + 1] + (np.int64(w1 * cost) << _ORIGIN_BITS)
-                    diagonal = above[j] + (np.int64(w2 * cost) << _ORIGIN_BITS)
+                    best = above[j + 1] + (np.int64(w1 * cost) << bits)
+                    diagonal = above[j] + (np.int64(w2 * cost) << bits)
                     best = diagonal if diagonal < best else best
                 else:
-                    begins = j == 0 or (slack > 0 and j < 2**_ORIGIN_BITS)
-                    best = (np.int64(_UNIT * cost) << _ORIGIN_BITS) + j if begins else _UNREACHED
-                left += np.int64(w3 * cost) << _ORIGIN_BITS
+                    best = (np.int64(_UNIT * cost) << bits) + j if j < 1 << bits else _UNREACHED
+                left += np.int64(w3 * cost) << bits
                 here[j] = left = best if best < left else left
         last, stop = totals[count % len(totals)], high
         for j in range(low + 1 if slack else high, high):

@@ -1,0 +1,78 @@
+"""Stretches of a library that are still in the running."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.arrays import Array, Arrays, Integers
+from earmark.features.stretches import TABLES, Stretches
+from earmark.storage.parts import Part
+
+# `start` and `stop` are steps of the part's tables, and `clip_start` and `clip_stop` steps of the clip.
+CANDIDATE = np.dtype(
+    [(name, np.int64) for name in ("part", "recording", "origin", "end", "start", "stop", "clip_start", "clip_stop")]
+    + [("distance", np.float64)]
+)
+"""`origin` and `end` bound the recording."""
+_MOST_OVERLAP = 0.25
+
+
+class Span(NamedTuple):
+    """Steps of a recording."""
+
+    recording: int
+    start: int
+    stop: int
+
+
+def in_slots(parts: Sequence[Part], number: int, slots: Integers, clip_steps: int) -> Array:
+    """A candidate for each of these whole recordings of part `number`."""
+    found, offsets = np.zeros(len(slots), CANDIDATE), parts[number].tables["voice"].offsets
+    found["part"], found["recording"], found["clip_stop"] = number, parts[number].ids[slots], clip_steps
+    found["origin"] = found["start"] = offsets[slots]
+    found["end"] = found["stop"] = offsets[slots + 1]
+    return found
+
+
+def rows_of(part: Part) -> Arrays:
+    """The part's frame tables, as plain rows."""
+    return {name: part.tables[name].rows for name in TABLES}
+
+
+def by_part(parts: Sequence[Part], found: Array) -> Iterator[tuple[Arrays, Integers]]:
+    """Each part's rows, with the numbers of the candidates in it."""
+    for number in np.flatnonzero(np.bincount(found["part"])):
+        yield rows_of(parts[number]), np.flatnonzero(found["part"] == number)
+
+
+def stretches(parts: Sequence[Part], found: Array) -> Stretches:
+    """The features of candidates that are in order of part."""
+    groups = [Stretches.cut(rows, found["start"][own], found["stop"][own]) for rows, own in by_part(parts, found)]
+    return groups[0] if len(groups) == 1 else Stretches.joined(groups)
+
+
+def separated(found: Array, taken: Iterable[Span], most: int) -> Array:
+    """The `most` nearest candidates that overlap neither `taken` nor a nearer one. A slight overlap is cut off."""
+    claimed = defaultdict(list)
+    for span in taken:
+        claimed[span.recording].append((span.start, span.stop))
+    order = np.argsort(found["distance"], kind="stable")
+    origins = found["origin"][order]
+    places = (order, found["recording"][order], found["start"][order] - origins, found["stop"][order] - origins)
+    kept: list[tuple[int, int, int]] = []
+    for number, recording, start, stop in zip(*(column.tolist() for column in places), strict=True):
+        least = (1 - _MOST_OVERLAP) * (stop - start)
+        for low, high in claimed[recording]:
+            if low < stop and start < high:
+                start, stop = (high, stop) if stop - high > low - start else (start, low)
+        if stop - start >= least:
+            claimed[recording].append((start, stop))
+            kept.append((number, start, stop))
+            if len(kept) == most:
+                break
+    numbers, starts, stops = np.array(sorted(kept), np.int64).reshape(-1, 3).T
+    result = found[numbers]
+    result["start"], result["stop"] = result["origin"] + starts, result["origin"] + stops
+    return result

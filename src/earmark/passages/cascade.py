@@ -1,0 +1,170 @@
+"""The multi-stage search: each stage is slower and surer than the one before, and sees fewer candidates.
+
+A recording that is under half as long as the clip cannot hold a passage like all of it. There the roles turn round,
+and the whole recording is matched with the best part of the clip.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.arrays import Array, Floats
+from earmark.features.blocks import STEP_FRAMES
+from earmark.features.stretches import Stretches
+from earmark.passages import voting
+from earmark.passages.candidates import CANDIDATE, Span, by_part, in_slots, rows_of, separated, stretches
+from earmark.passages.index import INDEXER
+from earmark.passages.settings import Cascade
+from earmark.perception import stages
+from earmark.perception.model import Model
+from earmark.storage.parts import Part
+
+# The default numbers of candidates are what fits in a fixed amount of work, counted in steps that are compared.
+_WINDOW_STEPS = 60_000
+_FINALIST_STEPS = 4_500
+_INNER_CELLS = 20_000_000
+_VOTER_UNITS = 1_000_000_000  # voters times units of the library
+_COVERAGE_POWER = 0.1  # a match with a tenth of the clip keeps four fifths of its score above 1
+
+
+class Passage(NamedTuple):
+    """Steps of a recording that sound like steps of the clip."""
+
+    span: Span
+    clip_start: int
+    clip_stop: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """One clip's way through the cascade. Each stage takes and gives an array of `CANDIDATE`, in order of part."""
+
+    parts: Sequence[Part]
+    clip: Stretches
+    model: Model
+    cascade: Cascade
+    top: int
+    taken: Sequence[Span] = ()
+    """What no result may overlap."""
+
+    def run(self, min_score: float, report: Callable[[str, int | None, int], None]) -> list[Passage]:
+        """The best passages, best first. `report` hears of each stage's candidates, in and out, as it ends."""
+        limits = self.model.thresholds
+        lifted = min_score < 2.5  # a model's thresholds only promise to keep what passes the default score
+        max_means, max_rough = (
+            given if given is not None else np.inf if lifted else default
+            for given, default in [(self.cascade.max_means, limits.means), (self.cascade.max_rough, limits.rough)]
+        )
+        windows = self.windows()
+        report("0 index", sum(self._units), len(windows))
+        alike = self.by_means(windows, max_means)
+        report("1 means", len(windows), len(alike))
+        finalists = self.finalists(self.aligned(alike), max_rough)
+        report("2 DTW", len(alike), len(finalists))
+        passages = [passage for passage in self.scored(finalists) if passage.score >= min_score]
+        report("3 model", len(finalists), len(passages))
+        return passages[: self.top]
+
+    @cached_property
+    def _steps(self) -> int:
+        return int(self.clip.offsets[-1]) // STEP_FRAMES
+
+    @cached_property
+    def _units(self) -> list[int]:
+        return [int(np.diff(part.indexes[INDEXER.name]["units"])[part.wanted].sum()) for part in self.parts]
+
+    @cached_property
+    def _rows(self) -> Floats:
+        return stages.rough_rows(self.clip.tables, np.arange(self._steps), self.model.rough)
+
+    def _is_short(self, lengths: Array) -> Array:
+        return 2 * lengths < self._steps
+
+    def windows(self) -> Array:
+        """Stage 0. Votes cannot be compared between codebooks, so each part has a quota by its size."""
+        voters, total = voting.Voters.of(self.clip, self.model.rough), sum(self._units)
+        few = voters.thinned(int(np.clip(_VOTER_UNITS // max(total, 1), 16, voting.MOST_VOTERS)))
+        windows = self.cascade.candidates or max(_WINDOW_STEPS // (self._steps + 8), 40, 4 * self._most_finalists)
+        found = [np.zeros(0, CANDIDATE)]
+        for number, part in enumerate(self.parts):
+            if not self._units[number]:
+                continue
+            index, lengths = part.indexes[INDEXER.name], np.diff(part.tables["voice"].offsets)
+            share, short = (self._units[number] / total) ** 0.5, self._is_short(lengths)
+            quota = min(int(np.ceil(windows * share)) + len(self.taken), self._units[number])
+            if (part.wanted & ~short).any():
+                slots, steps, votes = voting.propose(index, part.wanted & ~short, few, self.cascade, quota)
+                found.append(placed := in_slots(self.parts, number, slots, self._steps))
+                placed["start"] += steps.clip(0, np.maximum(lengths[slots] - self._steps, 0))
+                placed["stop"], placed["distance"] = np.minimum(placed["start"] + self._steps, placed["end"]), 1 - votes
+            if len(slots := np.flatnonzero(part.wanted & short)):
+                slots = slots[np.argsort(-voting.shared_classes(index, voters)[slots], kind="stable")]
+                slots = slots[: int(np.ceil(max(2 * self.top, 24) * share))]
+                affordable = np.searchsorted(lengths[slots].cumsum() * self._steps, _INNER_CELLS * share)
+                found.append(in_slots(self.parts, number, slots[: affordable + 1], self._steps))
+        return np.concatenate(found)
+
+    def by_means(self, windows: Array, limit: float) -> Array:
+        """Stage 1. Short recordings pass, since their part of the clip is not yet known."""
+        if limit == np.inf:
+            return windows
+        own, passed = (
+            stages.means(self.clip.tables, np.array([0]), np.array([self._steps])),
+            np.empty(len(windows), bool),
+        )
+        for rows, numbers in by_part(self.parts, windows):
+            means = stages.means(rows, windows["start"][numbers], windows["stop"][numbers])
+            passed[numbers] = np.linalg.norm(means - own, axis=1) <= limit
+        return windows[passed | self._is_short(windows["end"] - windows["origin"])]
+
+    def aligned(self, windows: Array) -> Array:
+        """Stage 2's alignment: the best passage in each window, and its distance."""
+        found, slack, rough = windows.copy(), stages.slack_steps(self._steps), self.model.rough
+        short = self._is_short(found["end"] - found["origin"])
+        starts = np.maximum(found["start"] - slack, found["origin"])
+        stops = np.minimum(found["stop"] + slack, found["end"])
+        for rows, numbers in by_part(self.parts, found):
+            long = numbers[~short[numbers]]
+            for batch in np.array_split(long, 1 + len(long) * self._steps // _WINDOW_STEPS):
+                located = stages.locate(self._rows, rows, starts[batch], stops[batch], rough)
+                found["distance"][batch], found["start"][batch], found["stop"][batch] = located
+            for one in numbers[short[numbers]]:
+                inner = stages.rough_rows(rows, np.arange(starts[one], stops[one]), rough)
+                located = stages.locate(inner, self.clip.tables, np.array([0]), np.array([self._steps]), rough)
+                found["distance"][one], found["clip_start"][one], found["clip_stop"][one] = (c[0] for c in located)
+        return found
+
+    @cached_property
+    def _most_finalists(self) -> int:
+        return self.cascade.finalists or max(_FINALIST_STEPS // (self._steps + 8), 2 * self.top)
+
+    def finalists(self, aligned: Array, limit: float) -> Array:
+        """Stage 2's choice. Short recordings match by chance more easily, so they compete only with each other."""
+        aligned = aligned[aligned["distance"] <= limit]
+        short = self._is_short(aligned["end"] - aligned["origin"])
+        groups = [(aligned[~short], self._most_finalists), (aligned[short], self.top)]
+        found = np.concatenate([separated(group, self.taken, most) for group, most in groups])
+        return found[np.argsort(found["part"], kind="stable")]
+
+    def scored(self, finalists: Array) -> list[Passage]:
+        """Stage 3: the model's score for each, best first."""
+        scores, short = np.empty(len(finalists)), self._is_short(finalists["end"] - finalists["origin"])
+        long = np.flatnonzero(~short)
+        for batch in np.array_split(long, 1 + len(long) * self._steps // _WINDOW_STEPS) if len(long) else []:
+            scores[batch] = self.model.score(self.clip, stretches(self.parts, finalists[batch]))
+        for number in np.flatnonzero(short):
+            one = finalists[number : number + 1]
+            inner = Stretches.cut(rows_of(self.parts[one["part"][0]]), one["start"], one["stop"])
+            score = self.model.score(inner, Stretches.cut(self.clip.tables, one["clip_start"], one["clip_stop"]))[0]
+            scores[number] = 1 + (score - 1) * (inner.lengths[0] / self.clip.lengths[0] * 2) ** _COVERAGE_POWER
+        order = np.argsort(-scores, kind="stable")
+        return [
+            Passage(Span(recording, start - origin, stop - origin), clip_start, clip_stop, score)
+            for (_, recording, origin, _, start, stop, clip_start, clip_stop, _), score in zip(
+                finalists[order].tolist(), scores[order].tolist(), strict=True
+            )
+        ]

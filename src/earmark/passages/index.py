@@ -1,0 +1,79 @@
+"""The inverted index of stage 0 (Algorithm 3, step 1).
+
+A *unit* is 160 ms of one rough feature, and one begins every 80 ms of a recording. Each part of a library has a
+codebook of its own units for each rough feature. A class lists its units as 32-bit postings, in order of time.
+"""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+
+from earmark.arrays import Array, Arrays, Flags, Floats, Integers, ranges
+from earmark.errors import LibraryError
+from earmark.features.blocks import STEP_FRAMES
+from earmark.features.measured import SILENCE_DB
+from earmark.features.stored import decoded
+from earmark.passages.isodata import isodata, nearest
+from earmark.passages.settings import IndexSettings
+from earmark.perception.stages import Rough, rough_rows
+from earmark.storage.parts import Indexer, Tables
+
+UNIT_STEPS = 2
+UNIT_SHIFT, RANK_SHIFT, RADIUS_MASK = 8, 6, 63  # a posting is unit << 8 | rank << 6 | radius
+RADIUS_STEP = 1 / 32
+_MOST_CLASSES = 2048
+_SAMPLES_A_CLASS = 24
+_CHUNK_UNITS = 1 << 15
+
+
+def unit_vectors(tables: Arrays, firsts: Integers, lasts: Array, rough: Rough) -> Floats:
+    """The units that begin at steps `firsts`: the means of their two halves, side by side. None reads past `lasts`."""
+    steps = np.minimum(firsts[:, None] + np.arange(2 * UNIT_STEPS), lasts[:, None])
+    rows = rough_rows(tables, steps.T.ravel(), rough).reshape(2 * UNIT_STEPS, len(firsts), -1)
+    return np.hstack([rows[0] + rows[1], rows[2] + rows[3]]) * np.float32(0.5**1.5)
+
+
+def audible_units(frames: Array, step_offsets: Integers, range_db: float) -> tuple[Integers, Integers, Flags]:
+    """Every unit's first step, the offsets that bound each recording's units, and which of them are not silence."""
+    counts = -(-np.diff(step_offsets) // UNIT_STEPS)
+    numbers, offsets = ranges(np.zeros_like(counts), counts)
+    firsts = np.repeat(step_offsets[:-1], counts) + numbers * UNIT_STEPS
+    energy = np.maximum.reduceat(decoded(frames, "energy")[:, 0], firsts * STEP_FRAMES)
+    floor = np.maximum(np.maximum.reduceat(energy, offsets[:-1]) - range_db, SILENCE_DB + 3)
+    return firsts, offsets, energy > np.repeat(floor, counts)
+
+
+def radius_codes(distances: Floats) -> Integers:
+    """Distances from a centre, as postings hold them."""
+    return np.minimum(distances / RADIUS_STEP, RADIUS_MASK).astype(np.int64)
+
+
+def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
+    """`units` bounds each recording's units. Each rough feature has its `centres`, `postings` and their `offsets`."""
+    chosen = IndexSettings(**settings)
+    rows, step_offsets = {name: table.rows for name, table in tables.items()}, tables["voice"].offsets
+    firsts, offsets, audible = audible_units(rows["frames"], step_offsets, range_db=70)
+    if len(firsts) >= 1 << (32 - UNIT_SHIFT):
+        raise LibraryError("a recording may be up to 300 hours long")
+    lasts, units = np.repeat(step_offsets[1:] - 1, np.diff(offsets)), np.flatnonzero(audible)
+    units = units if len(units) else np.zeros(1, np.int64)
+    classes = chosen.classes or max(min(round(2 * len(units) ** 0.5), len(units) // 6, _MOST_CLASSES), 1)
+    sample = np.sort(np.random.default_rng(0).permutation(units)[: max(classes * _SAMPLES_A_CLASS, 4096)])
+    index: dict[str, Array] = {"units": offsets}
+    for rough in get_args(Rough):
+        centres = isodata(unit_vectors(rows, firsts[sample], lasts[sample], rough), classes)
+        labels, postings = [], []
+        for chunk in np.array_split(units, -(-len(units) // _CHUNK_UNITS)):
+            near, distances = nearest(unit_vectors(rows, firsts[chunk], lasts[chunk], rough), centres, chosen.nbest)
+            packed = chunk[:, None] << UNIT_SHIFT | np.arange(near.shape[1]) << RANK_SHIFT | radius_codes(distances)
+            labels.append(near.astype(np.uint16).ravel())
+            postings.append(packed.astype(np.uint32).ravel())
+        label = np.concatenate(labels)
+        index[f"{rough}_centres"] = centres
+        index[f"{rough}_postings"] = np.concatenate(postings)[np.argsort(label, kind="stable")]
+        index[f"{rough}_offsets"] = np.concatenate([[0], np.bincount(label, minlength=len(centres)).cumsum()])
+    return index
+
+
+INDEXER = Indexer("passages", 1, build)

@@ -1,0 +1,188 @@
+"""Stage 0 (Algorithm 3, steps 2 to 4): the clip's units vote, through the index, for places where it could begin."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.arrays import Array, Arrays, Flags, Floats, Integers, read_only
+from earmark.compiled import kernel
+from earmark.features.blocks import STEP_FRAMES
+from earmark.features.stretches import Stretches
+from earmark.passages.index import (
+    RADIUS_MASK,
+    RADIUS_STEP,
+    RANK_SHIFT,
+    UNIT_SHIFT,
+    UNIT_STEPS,
+    audible_units,
+    radius_codes,
+    unit_vectors,
+)
+from earmark.passages.isodata import nearest
+from earmark.passages.settings import MOST_LIBRARY_LABELS, Cascade
+from earmark.perception.stages import Rough
+
+FULL_VOTE = 255
+MOST_VOTERS = 256  # their full votes fit in 16 bits
+_PAIR, _BEST, _TOTAL = 0, 1, 2  # what a cell holds: s of formula 3 or 4, Score of formula 2, S of formula 1
+
+
+@dataclass(frozen=True)
+class Voters:
+    """The units of a clip that are not silence."""
+
+    rough: Rough
+    span: int
+    """The clip's length in units."""
+    numbers: Integers
+    vectors: Floats
+
+    @classmethod
+    def of(cls, clip: Stretches, rough: Rough) -> "Voters":
+        step_offsets = clip.offsets // STEP_FRAMES
+        firsts, _, audible = audible_units(clip.tables["frames"], step_offsets, range_db=40)
+        numbers = np.flatnonzero(audible) if audible.any() else np.zeros(1, np.int64)
+        return cls(rough, len(firsts), numbers, unit_vectors(clip.tables, firsts[numbers], step_offsets[1:] - 1, rough))
+
+    def thinned(self, most: int) -> "Voters":
+        """At most this many, evenly spread."""
+        chosen = np.linspace(0, len(self.numbers) - 1, min(most, len(self.numbers))).round().astype(np.int64)
+        return Voters(self.rough, self.span, self.numbers[chosen], self.vectors[chosen])
+
+
+class Proposals(NamedTuple):
+    """Each is a recording's slot, the step of that recording where the clip would begin, and the mean vote."""
+
+    slots: Integers
+    steps: Integers
+    votes: Array
+
+
+def votes(index: Arrays, voters: Voters, cascade: Cascade) -> Array:
+    """Formula 1, in 255ths, for each place. Entry `k` has the clip begin at unit `k - voters.span` of the part."""
+    centres = index[f"{voters.rough}_centres"]
+    labels, distances = nearest(voters.vectors, centres, cascade.nbest or _default_nbest(len(centres)))
+    weights = _rank_weights(labels.shape[1]) if cascade.score == "s2" else np.ones((labels.shape[1], 4))
+    shift = 1 + min(voters.span // 128, 7) if cascade.shift is None else cascade.shift
+    places = voters.span - voters.numbers
+    return _tally(index, voters.rough, places, labels, distances, weights, cascade.radial, shift, voters.span)
+
+
+def propose(index: Arrays, wanted: Flags, voters: Voters, cascade: Cascade, count: int) -> Proposals:
+    """The `count` places with the most votes in the `wanted` recordings, no two of them for the same passage."""
+    units, heap = index["units"], np.full(count, -1)
+    centred = votes(index, voters, cascade)[voters.span - voters.span // 2 :]
+    _keep_peaks(centred, read_only(units), np.flatnonzero(wanted), max(voters.span // 2, 2), heap)
+    heap = np.sort(heap[heap >= 0])
+    shares, middles = (heap >> 32) / (FULL_VOTE * len(voters.numbers)), heap & 0xFFFFFFFF
+    passed = np.flatnonzero(shares >= cascade.min_votes)
+    passed = passed[np.argsort(middles[passed])]  # in order of place, which is how the tables are read fastest
+    slots = np.searchsorted(units, middles[passed], side="right") - 1
+    return Proposals(slots, (middles[passed] - units[slots] - voters.span // 2) * UNIT_STEPS, shares[passed])
+
+
+def shared_classes(index: Arrays, voters: Voters) -> Array:
+    """For each recording, how well its units' classes are covered by the clip's, in any order, from 0 to 1."""
+    centres, units = index[f"{voters.rough}_centres"], index["units"]
+    labels, _ = nearest(voters.vectors, centres, max(_default_nbest(len(centres)) // (1 + voters.span // 64), 1))
+    heard, firsts = np.unique(labels.T, return_index=True)
+    weights = _rank_weights(labels.shape[1])[firsts // len(labels)]
+    tally = _tally(index, voters.rough, np.zeros(1, np.int64), heard[None], np.zeros((1, len(heard))), weights, 9, 0, 0)
+    return np.asarray(np.add.reduceat(tally, units[:-1], dtype=np.int64) / (np.diff(units) * FULL_VOTE))
+
+
+def _default_nbest(classes: int) -> int:
+    return max(round(classes**0.5 / 2), 2)
+
+
+def _rank_weights(count: int) -> Array:
+    """Formula 4's weight for a shared class, by its rank in the clip's list and in the recording's."""
+    return np.outer(1 - np.arange(count) / (count + 1), 0.6 * 0.7 ** np.arange(MOST_LIBRARY_LABELS))
+
+
+def _tally(
+    index: Arrays,
+    rough: Rough,
+    places: Integers,
+    labels: Integers,
+    distances: Array,
+    weights: Array,
+    radial: float,
+    shift: int,
+    span: int,
+) -> Array:
+    offsets = index[f"{rough}_offsets"]
+    cells = np.zeros((int(index["units"][-1]) + span + 2 * shift + 1, 3), np.uint16)
+    _vote(
+        read_only(index[f"{rough}_postings"]),
+        np.stack([offsets[labels], offsets[labels + 1], radius_codes(distances)], axis=2),
+        places,
+        np.maximum(weights * FULL_VOTE, 1).astype(np.int64),
+        round(min(radial / RADIUS_STEP, RADIUS_MASK)),
+        (256 - 64 * np.abs(np.arange(-shift, shift + 1)) // max(shift, 1)).astype(np.int64),
+        np.empty(int((offsets[labels + 1] - offsets[labels]).sum(axis=1).max()) + 1, np.int64),
+        cells,
+    )
+    return cells[shift : len(cells) - shift, _TOTAL].copy()
+
+
+@kernel
+def _vote(
+    postings: Array,
+    lists: Integers,
+    places: Integers,
+    weights: Integers,
+    radial: int,
+    shift_weights: Integers,
+    touched: Integers,
+    cells: Array,
+) -> None:
+    """`lists[voter, rank]` is where a class's postings begin and end, and the voter's distance from its centre."""
+    shift = len(shift_weights) // 2
+    for voter in range(len(lists)):
+        count = 0
+        for rank in range(lists.shape[1]):
+            radius = lists[voter, rank, 2]
+            for posting in postings[lists[voter, rank, 0] : lists[voter, rank, 1]]:  # C2: they share this class
+                touched[count] = at = (posting >> UNIT_SHIFT) + places[voter]
+                near = abs((posting & RADIUS_MASK) - radius) <= radial  # C1
+                pair = cells[at + shift, _PAIR] + weights[rank, (posting >> RANK_SHIFT) & 3] * near
+                cells[at + shift, _PAIR] = pair if pair < FULL_VOTE else FULL_VOTE
+                count += near
+        for at in touched[:count]:  # C3
+            pair = cells[at + shift, _PAIR]
+            for i in range(len(shift_weights)):
+                score, best = pair * shift_weights[i] >> 8, cells[at + i, _BEST]
+                cells[at + i, _BEST] = score if score > best else best
+        for at in touched[:count]:
+            cells[at + shift, _PAIR] = 0
+            for i in range(len(shift_weights)):
+                cells[at + i, _TOTAL] += cells[at + i, _BEST]
+                cells[at + i, _BEST] = 0
+
+
+@kernel
+def _keep_peaks(tally: Array, units: Integers, slots: Integers, reach: int, heap: Integers) -> None:
+    """Keep the largest `votes << 32 | unit` in a min-heap. A peak is the first highest of its recording in `reach`."""
+    for slot in slots:
+        first, stop = units[slot], units[slot + 1]
+        for unit in range(first, stop):
+            height = np.int64(tally[unit])
+            if height <= heap[0] >> 32:
+                continue
+            peak = True
+            for gap in range(1, reach):
+                before = unit - gap >= first and tally[unit - gap] >= height
+                if before or (unit + gap < stop and tally[unit + gap] > height):
+                    peak = False
+                    break
+            if peak:
+                key, parent = height << 32 | unit, 0
+                while 2 * parent + 1 < len(heap):
+                    child = 2 * parent + 1
+                    child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+                    if heap[child] >= key:
+                        break
+                    heap[parent], parent = heap[child], child
+                heap[parent] = key
