@@ -1,0 +1,120 @@
+"""CSV tables as people and spreadsheets save them: ratings, pairs and labels.
+
+The separator may be a comma, a semicolon or a tab. Headings may be in any case and order, under a title. Empty rows
+and other columns are passed over.
+"""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TextIO
+
+from earmark.errors import TableError
+
+_FORMULA = re.compile(r"'*[=+\-@\s]")  # what a spreadsheet might run, behind any quotes that already guard it
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+_TIME = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row under the headings. Every method names the table, the line and the cause when a cell is unusable."""
+
+    table: Path
+    line: int
+    cells: Mapping[str, str]
+
+    def error(self, cause: str) -> TableError:
+        """The error to raise about this row."""
+        return TableError(f"{self.table}, line {self.line}: {cause}")
+
+    def text(self, column: str) -> str:
+        """The cell without surrounding space. An optional column that is absent or empty gives ''."""
+        cell = self.cells.get(column, "")
+        return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+    def number(self, column: str) -> float:
+        """The cell as a finite number, with a decimal point or a decimal comma."""
+        if not _NUMBER.fullmatch(cell := self.text(column)):
+            raise self.error(f"{column} is {cell!r}, which is not a number such as 2.5 or 2,5")
+        return float(cell.replace(",", "."))
+
+    def seconds(self, column: str) -> float | None:
+        """The cell as a time, 83.5 or 1:23.5 or 0:01:23.5, or None when it is empty."""
+        if clock := _TIME.fullmatch(self.text(column)):
+            return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
+        return self.number(column) if self.text(column) else None
+
+    def path(self, column: str) -> Path:
+        """The cell as an absolute path. A relative one starts at the table's folder, and may have backslashes."""
+        if "\0" in (cell := self.text(column)):
+            raise self.error(f"{column} is {cell!r}, which is not a path")
+        path = self.table.absolute().parent / cell
+        return path if "\\" not in cell or path.exists() else self.table.absolute().parent / cell.replace("\\", "/")
+
+
+def read_table(path: str | PathLike[str], required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+    """The rows of a table. Columns are named in lower case, and every row has a value in each `required` one."""
+    table = Path(path)
+    try:
+        data = table.read_bytes()
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+    except (OSError, UnicodeError) as error:
+        raise TableError(f"{table}: it cannot be read ({getattr(error, 'strerror', error)})") from None
+    lines = io.StringIO(text, newline="").readlines()
+    for number, line in enumerate(lines):
+        for separator in ",;\t":
+            headings = [_heading(cell) for cell in line.split(separator)]
+            if set(required) <= set(headings):
+                return _rows(table, lines, number, separator, required, optional)
+    raise TableError(f"{table}: no row has the headings {', '.join(required)}. Add them, and save the table as CSV.")
+
+
+def _heading(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().strip('"').strip().casefold())
+
+
+def _rows(
+    table: Path, lines: list[str], first: int, separator: str, required: Sequence[str], optional: Sequence[str]
+) -> list[Row]:
+    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
+    rows, line = [], first + 1
+    try:
+        headings = [_heading(cell) for cell in next(reader)]
+        if twice := [name for name in (*required, *optional) if headings.count(name) > 1]:
+            raise Row(table, line, {}).error(f"two columns are headed {twice[0]}. Rename one of them.")
+        line = first + reader.line_num + 1
+        for read in reader:
+            cells = [cell.strip() for cell in read]
+            named = {name: cell for name, cell in zip(headings, cells, strict=False) if name in (*required, *optional)}
+            row, line = Row(table, line, named), first + reader.line_num + 1
+            if not any(cells) or [_heading(cell) for cell in cells] == headings:
+                continue
+            if any(cells[len(headings) :]):
+                raise row.error(f"it has more cells than there are headings. Quote a cell that holds {separator!r}.")
+            if empty := [name for name in required if not row.text(name)]:
+                raise row.error(f"{empty[0]} is empty")
+            rows.append(row)
+    except csv.Error as error:
+        raise Row(table, line, {}).error(f"it is not CSV ({error})") from None
+    return rows
+
+
+def write_table(file: TextIO, headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write CSV to a file that was opened with `newline=""`. None is an empty cell.
+
+    Text that a spreadsheet would take for a formula gets a quote in front, which `Row.text` takes off again.
+    """
+    writer = csv.writer(file)
+    writer.writerow(map(_guarded, headings))
+    writer.writerows(map(_guarded, row) for row in rows)
+
+
+def _guarded(cell: object) -> object:
+    cell = str(cell) if isinstance(cell, PathLike) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
