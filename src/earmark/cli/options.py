@@ -18,6 +18,25 @@ class _Time(click.ParamType):  # type: ignore[type-arg]
         return float(sum(float(part) * 60**place for place, part in enumerate(reversed(str(value).split(":")))))
 
 
+class _OutputFile(click.Path):
+    def __init__(self, *suffixes: str) -> None:
+        super().__init__(path_type=Path, dir_okay=False, readable=False)
+        self.suffixes = suffixes
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """Refuse before the work is done. A slip such as `--plot song.wav` then costs no audio, either."""
+        if Path(value).suffix.lower() not in self.suffixes:
+            self.fail(f"{str(value)!r} must end in {' or '.join(self.suffixes)}.", param, ctx)
+        if not Path(value).absolute().parent.is_dir():
+            self.fail(f"the folder of {str(value)!r} does not exist.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+def output_file(*suffixes: str) -> click.Path:
+    """A file to write, with one of these endings."""
+    return _OutputFile(*suffixes)
+
+
 TIME = _Time()
 
 library = click.option(
@@ -30,3 +49,4 @@ library = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON Lines in place of a table.")
 under = click.option("--under", type=PATH, metavar="FOLDER", help="Keep to the recordings in this folder.")
 model = click.option("--model", metavar="MODEL", help="'speech', 'general', or a file from `earmark train`.")
+plot = click.option("--plot", type=output_file(".png", ".svg", ".pdf"), help="Draw to a .png, .svg or .pdf file.")

@@ -1,13 +1,13 @@
 """Every feature of a block by name, in its own unit, each worked out once and only when it is asked for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from earmark.arrays import Floats
 from earmark.features import cepstra, prediction, spectral, waveform, weighted
-from earmark.features.blocks import STEP_FRAMES, WINDOW, Block, blocks
+from earmark.features.blocks import STEP_FRAMES, WINDOW, Block
 from earmark.features.deltas import delta
 
 PAPER_FEATURES = (
@@ -41,21 +41,6 @@ class Measured(dict[str, Floats]):
 def decibels(power: Floats) -> Floats:
     """10 log10, down to `SILENCE_DB`."""
     return 10 * np.log10(power + np.float32(10 ** (SILENCE_DB / 10)))
-
-
-def extract(chunks: Iterable[Floats], names: Iterable[str] = FEATURES) -> dict[str, Floats]:
-    """The named features of a sound that arrives in chunks of 16 kHz samples: (frames,) or (frames, dimensions).
-
-    >>> tone = np.sin(2 * np.pi * 440 * np.arange(16000) / 16000).astype(np.float32)
-    >>> round(float(extract([tone], ["pitch"])["pitch"][25]))
-    440
-    """
-    pieces: dict[str, list[Floats]] = {name: [] for name in names}
-    for block in blocks(chunks):
-        measured = Measured(block)
-        for name, rows in pieces.items():
-            rows.append(measured[name][block.core])
-    return {name: np.concatenate(rows) for name, rows in pieces.items()}
 
 
 _RECIPES: dict[tuple[str, ...], Callable[[Measured], Any]] = {
