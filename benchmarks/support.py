@@ -17,6 +17,10 @@ from pathlib import Path
 
 import numpy as np
 
+import earmark
+from earmark import audio
+from earmark.audio import decoding
+
 CACHE = Path(os.environ.get("EARMARK_TRIALS", Path.home() / ".cache" / "earmark-trials"))
 DATA = Path(os.environ.get("EARMARK_DATA", "data")).absolute()
 RATE = 22050
@@ -90,6 +94,25 @@ def pink(length: int, random: np.random.Generator) -> np.ndarray:
     return np.fft.irfft(np.fft.rfft(random.normal(size=length)) * (hertz > 40) / np.sqrt(hertz + 1), length)
 
 
+def standard_library(folder: Path) -> earmark.Library:
+    """A library of a trial's recordings that is kept between runs. Delete `kept-library` when the analysis changes."""
+    library = earmark.Library(folder / "kept-library")
+    library.add(folder / "recordings")
+    return library
+
+
+def excerpts(folder: Path, seconds: float, count: int) -> list[tuple[np.ndarray, int]]:
+    """Clips for the Python API, from 10 s into recordings that are spread over `folder`."""
+    clips = []
+    for path in np.random.default_rng(0).permutation(audio_files(folder)):
+        sound = decoding.read(path, start=10, end=10 + seconds)
+        if len(sound) > 0.99 * seconds * audio.RATE and rms(sound) > 1e-3:
+            clips.append((sound, audio.RATE))
+        if len(clips) == count:
+            break
+    return clips
+
+
 class Product:
     """The `earmark` command (or $EARMARK) on one fresh library, with the seconds that each call took."""
 
@@ -103,7 +126,7 @@ class Product:
         command = [*self.command, verb, *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         self.seconds[verb] = self.seconds.get(verb, 0) + time.perf_counter() - began
-        nothing_found = done.returncode == 1 and verb == "search" and "Traceback" not in done.stderr
+        nothing_found = done.returncode == 1 and verb in ("search", "duplicates") and "Traceback" not in done.stderr
         if done.returncode and not nothing_found:
             raise SystemExit(f"{done.stderr[-3000:]}\nearmark {verb} exited with {done.returncode}")
         return done.stdout

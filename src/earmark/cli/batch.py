@@ -1,6 +1,5 @@
 """Many queries in one call: they share the start-up and the cores, and one that fails does not stop the rest."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +10,7 @@ import click
 
 from earmark.cli import FAILED, NOTHING_FOUND
 from earmark.cli.output import warn
+from earmark.cores import core_count
 from earmark.errors import AudioError, SilentClipError
 
 Query = TypeVar("Query")
@@ -22,7 +22,7 @@ def each_query(queries: Sequence[Query], work: Callable[[Query], Results]) -> It
 
     As with grep, the status is 2 if a clip could not be read, and else 1 if nothing was found. Silence finds nothing.
     """
-    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = core_count()
     pool, waiting = ThreadPoolExecutor(threads), iter(queries)
     running: deque[Future[Results]] = deque()
     found = failed = False

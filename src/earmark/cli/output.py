@@ -1,14 +1,14 @@
 """Results to stdout and messages to stderr. Names and tags are shown as text, whatever they hold."""
 
-import dataclasses
 import json
-import os
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+
+from earmark.library.results import plain
 
 # Controls, line separators, overrides of the writing direction, and the stand-ins for bytes that are not UTF-8.
 _UNSAFE = [*range(32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
@@ -39,14 +39,8 @@ def clock(seconds: float) -> str:
 
 def print_json(results: Iterable[Any]) -> None:
     """Dataclasses or dictionaries as JSON Lines. Fields with no value are left out."""
-    lines = [json.dumps(result, default=_plain) + "\n" for result in results]
+    lines = [json.dumps(result, default=plain) + "\n" for result in results]
     click.echo("".join(lines), nl=False)
-
-
-def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        return {name: field for name, field in vars(value).items() if field is not None}
-    return os.fspath(value)
 
 
 def print_table(

@@ -17,6 +17,12 @@ def delta(values: Floats, offsets: Integers | None = None) -> Floats:
     return slopes.reshape(values.shape)
 
 
+def pitch_delta(pitch: Floats, offsets: Integers | None = None) -> Floats:
+    """`delta` for a pitch that is 0 where there is none. Where a pitch begins or ends, it does not move."""
+    unvoiced = np.where(pitch > 0, pitch, np.float32(np.nan))
+    return np.nan_to_num(delta(unvoiced, offsets))
+
+
 @kernel
 def _fit_slopes(rows: Floats, offsets: Integers, slopes: Floats) -> None:
     for stretch in range(len(offsets) - 1):

@@ -8,7 +8,7 @@ import numpy as np
 from earmark.arrays import Floats
 from earmark.features import cepstra, prediction, spectral, waveform, weighted
 from earmark.features.blocks import STEP_FRAMES, WINDOW, Block
-from earmark.features.deltas import delta
+from earmark.features.deltas import delta, pitch_delta
 
 PAPER_FEATURES = (
     "pitch", "pitch_delta", "energy", "energy_delta", "chroma", "intensity", "intensity_delta", "loudness",
@@ -29,7 +29,7 @@ class Measured(dict[str, Floats]):
         self.block = block
 
     def __missing__(self, name: str) -> Floats:
-        if name.endswith("_delta"):
+        if name.endswith("_delta") and name not in _SOURCES:
             self[name] = delta(self[name.removesuffix("_delta")])
         else:
             names, measure = _SOURCES[name]
@@ -45,6 +45,7 @@ def decibels(power: Floats) -> Floats:
 
 _RECIPES: dict[tuple[str, ...], Callable[[Measured], Any]] = {
     ("pitch", "periodicity"): lambda m: waveform.pitch(m.block.around_frames(waveform.PITCH_WINDOW)),
+    ("pitch_delta",): lambda m: pitch_delta(m["pitch"]),
     ("mean_square", "intensity", "zcr"): lambda m: waveform.levels(m.block.around_frames(WINDOW)),
     ("energy",): lambda m: decibels(m["mean_square"]),
     ("auditory",): lambda m: cepstra.auditory_spectrum(m.block.power),

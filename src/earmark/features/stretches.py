@@ -8,7 +8,7 @@ import numpy as np
 
 from earmark.arrays import Array, Arrays, Floats, Integers, ranges
 from earmark.features.blocks import STEP_FRAMES
-from earmark.features.deltas import delta
+from earmark.features.deltas import delta, pitch_delta
 from earmark.features.measured import SILENCE_DB
 from earmark.features.stored import CHROMA_STEP, decoded
 from earmark.features.voice import voice_vectors
@@ -76,10 +76,8 @@ class Stretches:
         return self._read[name]
 
     def _decode(self, name: str) -> Floats:
-        if name == "pitch_delta":  # where a pitch begins or ends, it does not move
-            voiced = self["pitch"] > 0
-            steady = delta(voiced.astype(np.float32), self.offsets) == 0
-            return delta(self["pitch"], self.offsets) * (voiced & steady)
+        if name == "pitch_delta":
+            return pitch_delta(self["pitch"], self.offsets)
         if name.endswith("_delta"):
             return delta(self[name.removesuffix("_delta")], self.offsets)
         if name == "chroma":

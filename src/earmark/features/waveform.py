@@ -10,7 +10,7 @@ from earmark.compiled import kernel
 from earmark.features.blocks import HAMMING, HOP, WINDOW
 
 LOWEST_PITCH_HERTZ = 50
-VOICED = 0.6  # the least periodicity that has a pitch
+VOICED = 0.7  # the least periodicity that has a pitch
 _YIN_RATE = RATE // 2
 _YIN_WIDTH = 192
 _YIN_LAGS = _YIN_RATE // LOWEST_PITCH_HERTZ + 2

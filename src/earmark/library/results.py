@@ -1,7 +1,9 @@
 """What a search gives back. The fields are those of `--json` and of the HTTP API. Times are in seconds."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,3 +41,10 @@ class Neighbour:
     artist: str | None = None
     recording: int
     """The recording's id in its library."""
+
+
+def plain(value: Any) -> Any:
+    """The `default` of `json.dumps`: a path as text, and a dataclass as its fields that have a value."""
+    if is_dataclass(value):
+        return {name: field for name, field in vars(value).items() if field is not None}
+    return os.fspath(value)
