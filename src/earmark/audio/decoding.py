@@ -23,6 +23,7 @@ class Decoder:
     """The sound of `clip` from `start` to `end` seconds, as chunks of mono samples at `rate`."""
 
     facts: Facts
+    share_read = 0.0
 
     def __init__(self, clip: Clip, *, start: float | None = None, end: float | None = None, rate: int = RATE) -> None:
         self.name = clip_name(clip)

@@ -1,13 +1,126 @@
 """Walking a folder for the files that may hold sound."""
 
-from collections.abc import Sequence
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from earmark.audio import PathName
 
-SUFFIXES = frozenset("aac ac3 aif aiff au flac m4a mp3 mp4 ogg opus wav webm wma".split())
+_MEDIA = frozenset(
+    """
+    3g2 3ga 3gp 8svx aa aac aax ac3 adts adx aif aifc aiff alac amr ape asf au avi awb bwf caf dff dsf dts dv eac3 ec3
+    f4a f4v flac flv gsm m1a m2a m2ts m2v m4a m4b m4p m4r m4v mka mkv mlp mov mp1 mp2 mp3 mp4 mpa mpc mpeg mpg mpga
+    mts mxf nist oga ogg ogm ogv ogx oma opus qt ra rf64 rm rmvb shn snd sph spx tak thd tta voc vob w64 wav wave weba
+    webm wma wmv wv xwma
+    """.split()  # noqa: SIM905
+)
+# These lie beside audio in their thousands, and are not opened. Nor is a download that is still arriving.
+_OTHER = frozenset(
+    """
+    arrays asd bmp crdownload csv cue gif htm html ini jpeg jpg js json log lrc m3u m3u8 md mid midi nfo npy npz part
+    pdf pk pkf pls png py reapeaks sfk sqlite srt svg tif tiff tsv txt vtt webp xml xmp zip
+    """.split()  # noqa: SIM905
+)
+# A file of any other name is taken if it begins as audio does.
+_SIGNATURE = re.compile(
+    rb"(RIF[FX]|RF64|BW64)....(WAVE|AVI )|FORM....AIF[FC]|fLaC|OggS|ID3[\2-\4]|caff|\.snd|wvpk|MAC |#!AMR|NIST_1A"
+    rb"|\x1aE\xdf\xa3|0&\xb2u\x8ef\xcf\x11|....ftyp(M4[ABV]|mp4|iso|qt|3g|dash)|\xff[\xf1\xf3\xf9\xfb]"
+    rb"|G.{187}G.{187}G",
+    re.DOTALL,
+)
+_SIGNED = (1 << 63) - 1  # SQLite's integers
+
+
+class FileState(NamedTuple):
+    """What the file system says of a file."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+    inode: int
+    mount: int
+    """How many folders up its drive is mounted: 1 for its own folder."""
+
+    @classmethod
+    def of(cls, status: os.stat_result, mount: int = 0) -> Self:
+        times = status.st_mtime_ns & _SIGNED, status.st_ctime_ns & _SIGNED
+        return cls(status.st_size, *times, status.st_ino & _SIGNED, mount)
+
+
+def mount_height(folder: str) -> int:
+    """`FileState.mount` for the files in `folder`."""
+    places = [Path(folder), *Path(folder).parents]
+    return next((height for height, place in enumerate(places, 1) if os.path.ismount(place)), len(places))
 
 
 def audio_files(folder: PathName, exclude: Sequence[str] = ()) -> list[Path]:
     """The audio and video files under `folder`, sorted."""
-    return sorted(p for p in Path(folder).rglob("*") if p.suffix[1:].lower() in SUFFIXES and p.is_file())
+    return sorted(Path(path) for path, _ in walk(os.fspath(folder), exclude))
+
+
+def walk(
+    folder: str,
+    exclude: Sequence[str] = (),
+    *,
+    elsewhere: Callable[[str, bool], bool] = lambda path, linked: False,
+    failed: Callable[[OSError], None] = lambda error: None,
+) -> Iterator[tuple[str, FileState]]:
+    """Each regular file under `folder` that may hold sound, once, however many links lead to it.
+
+    Hidden names are passed over, with all that a pattern in `exclude` matches: by name, by path below `folder`, or by
+    whole path. So is a folder, or the target of a link, for which `elsewhere(real path, linked)` is true.
+    """
+    top = folder.rstrip(os.sep) + os.sep
+    real_top = os.path.realpath(folder).rstrip(os.sep) + os.sep
+    patterns = [fnmatch.translate(pattern.removeprefix("./").rstrip("/")) for pattern in exclude if pattern]
+    matches = re.compile("|".join(patterns)).match if patterns else None
+    targets: set[str] = set()
+    height = mount_height(str(Path(folder).absolute()))
+    pending: list[tuple[str, str, bool, int | None, int]] = [(folder, real_top, False, None, height - 1)]
+    while pending:
+        current, real, through_link, device, mount = pending.pop()
+        try:
+            here = os.stat(current).st_dev  # noqa: PTH116
+            entries = sorted(os.scandir(current), key=lambda entry: entry.name)
+        except OSError as error:
+            failed(error)
+            continue
+        mount = mount + 1 if device in (None, here) else 1
+        for entry in entries:
+            name, path = entry.name, entry.path
+            if name.startswith(".") or name in ("__MACOSX", "$RECYCLE.BIN", "@eaDir", "lost+found"):
+                continue
+            if matches and (matches(name) or matches(path[len(top) :]) or matches(path)):
+                continue
+            try:
+                linked, is_folder = entry.is_symlink(), entry.is_dir()
+                if not is_folder and not (entry.is_file() and _may_hold_sound(entry)):
+                    continue
+                target = os.path.realpath(path) if linked else real + name
+                if linked or through_link:
+                    inside = (target + os.sep).startswith(real_top) and os.sep + "." not in target[len(real_top) - 1 :]
+                    if inside or real_top.startswith(target.rstrip(os.sep) + os.sep) or target in targets:
+                        continue
+                    targets.add(target)
+                    if elsewhere(target, True):
+                        continue
+                if not is_folder:
+                    yield path, FileState.of(entry.stat(), mount)
+                elif not elsewhere(path, False):
+                    pending.append((path, target + os.sep, linked or through_link, here, mount))
+            except OSError as error:
+                failed(error)
+
+
+def _may_hold_sound(entry: os.DirEntry[str]) -> bool:
+    suffix = entry.name.rpartition(".")[2].lower() if "." in entry.name else ""
+    if suffix in _MEDIA or suffix in _OTHER:
+        return suffix in _MEDIA
+    try:
+        with Path(entry).open("rb", buffering=0) as file:
+            return _SIGNATURE.match(file.read(400)) is not None
+    except OSError:
+        return False

@@ -1,0 +1,147 @@
+"""`earmark index`."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from earmark.cli import options
+from earmark.cli.amounts import counted, duration
+from earmark.cli.output import print_json, short_path, warn
+
+if TYPE_CHECKING:
+    from earmark.library import Library
+    from earmark.library.outcomes import IndexReport, Progress
+
+_LOG_SECONDS = 30  # between lines of progress, where there is no terminal to redraw
+_ESTIMATE_SECONDS = 1.5  # of work, before the time left is worth showing
+
+
+def _settings(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> dict[str, dict[str, Any]]:
+    settings: dict[str, dict[str, Any]] = {}
+    for text in given:
+        key, _, value = text.partition("=")
+        engine, _, name = key.partition(".")
+        chosen = settings.setdefault(engine, {})
+        try:
+            chosen |= {name: json.loads(value)} if text != engine else {}
+        except ValueError:
+            raise click.BadParameter(f"{text!r} is not ENGINE.NAME=NUMBER.") from None
+    return settings
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
+@click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out matching names or paths, now and in future.")
+@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. By default, one for each core.")
+@click.option("--cluster", metavar="ADDRESS", help="Analyse on the Dask cluster at tcp://HOST:8786.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="ENGINE.NAME=VALUE",
+    callback=_settings,
+    help="Build an engine's index with these settings from now on. ENGINE alone goes back to its defaults.",
+)
+@options.library
+@options.as_json
+def command(paths: tuple[Path, ...], library_path: Path | None, as_json: bool, **choices: Any) -> None:
+    """Add or refresh files and folders.
+
+    With no PATH, refresh all that the library knows. Unchanged files are passed over, and moved ones are followed. It
+    is safe to stop at any moment: the next run goes on from there.
+    """
+    from earmark.library import Library
+
+    report = index_with_progress(Library(library_path), paths, always_report=True, **choices)
+    if as_json:
+        print_json([report])
+
+
+def index_with_progress(
+    library: Library, paths: Sequence[Path], *, always_report: bool = False, **choices: Any
+) -> IndexReport:
+    """`library.add`, with its progress and its report on stderr. A run that changes nothing may be left unsaid."""
+    began = time.monotonic()
+    with ExitStack() as stack:
+        report = library.add(*paths, progress=_Display(stack).show, **choices)
+    for problem in report.warnings:
+        warn(f"{short_path(problem.path)}: {problem.reason}. The rest is indexed.")
+    for problem in report.skipped:
+        warn(f"{short_path(problem.path)}: {problem.reason}. Skipped.")
+    for problem in report.unreachable:
+        warn(f"{problem.path}: {problem.reason}. If it is gone for good, `earmark remove` forgets them.")
+    indexed = report.added + report.updated
+    if always_report or indexed or report.moved or report.removed or report.skipped:
+        warn(_summary(report, time.monotonic() - began))
+    return report
+
+
+def _summary(report: IndexReport, took_seconds: float) -> str:
+    indexed = report.added + report.updated
+    counts = {
+        "of them changed": report.updated,
+        "moved": report.moved,
+        "removed": report.removed,
+        "unchanged": report.unchanged,
+        "skipped": len(report.skipped),
+        "skipped before (`earmark info` lists them)": len(report.still_skipped),
+    }
+    rest = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    if not indexed:
+        return f"Nothing new to index: {rest}." if rest else "No audio files were found."
+    lead = f"Indexed {counted(indexed, 'file')} ({duration(report.seconds)}) in {duration(took_seconds)}"
+    return f"{lead}; {rest}." if rest else f"{lead}."
+
+
+class _Display:
+    """A bar on a terminal, and otherwise a line now and then."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._bar: Any = None
+        self._logged = time.monotonic()
+        self._first: tuple[float, float] | None = None
+
+    def show(self, progress: Progress) -> None:
+        now = time.monotonic()
+        text = f"{progress.files_done:,} of {counted(progress.files, 'file')}, {self._time_left(progress, now)}"
+        if sys.stderr.isatty():
+            self._draw(progress.fraction, text)
+        elif now - self._logged > _LOG_SECONDS:
+            self._logged = now
+            warn(f"Indexing: {progress.fraction:.0%}, {text}")
+
+    def _time_left(self, progress: Progress, now: float) -> str:
+        if progress.files_done == progress.files:
+            return "building the index"
+        if self._first is None and progress.fraction > 0:  # the workers' start says nothing of their pace
+            self._first = now, progress.fraction
+        if self._first is None or now - self._first[0] < _ESTIMATE_SECONDS or progress.fraction <= self._first[1]:
+            return "starting"
+        pace = (now - self._first[0]) / (progress.fraction - self._first[1])
+        return f"{duration(max(round(pace * (1 - progress.fraction)), 1))} left"
+
+    def _draw(self, fraction: float, text: str) -> None:
+        from rich import console, progress
+
+        if self._bar is None:
+            columns = (
+                progress.SpinnerColumn(),
+                progress.BarColumn(),
+                progress.TaskProgressColumn(),
+                "{task.description}",
+            )
+            bar = progress.Progress(
+                *columns, console=console.Console(stderr=True), transient=True, refresh_per_second=5
+            )
+            self._bar = self._stack.enter_context(bar)
+            self._task = bar.add_task(text, total=1.001)  # the spinner turns on while the index is built
+        self._bar.update(self._task, completed=fraction, description=text)

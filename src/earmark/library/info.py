@@ -1,0 +1,89 @@
+"""What a library holds. It is read from the catalogue alone, without NumPy."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from earmark.library.outcomes import Problem
+from earmark.storage.catalogue import CATALOGUE, connect, library_errors
+from earmark.storage.roots import Roots
+from earmark.storage.store import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class RootInfo:
+    """An indexed folder."""
+
+    path: Path
+    recordings: int
+    whole: bool
+    """False if only the files that were named one by one are indexed."""
+    exclude: tuple[str, ...]
+    reachable: bool
+    """False if the folder is missing or empty, as when its drive is unplugged."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Info:
+    path: Path
+    format: int
+    recordings: int
+    seconds: float
+    size: int
+    """Of the library on disk, in bytes."""
+    parts: int
+    roots: tuple[RootInfo, ...]
+    settings: Mapping[str, Mapping[str, Any]]
+    """Those that were given for each engine's index."""
+    skipped: tuple[Problem, ...]
+    warnings: tuple[Problem, ...]
+    """Recordings that were indexed in spite of damage."""
+
+
+def info(store: Store) -> Info:
+    """See `Library.info`."""
+    with closing(connect(store.path)) as catalogue, library_errors(store.path):
+        catalogue.execute("BEGIN")
+        roots = Roots(catalogue, store.path)
+        counts = dict(catalogue.execute("SELECT root, count(*) FROM recordings GROUP BY root").fetchall())
+        parts, seconds = catalogue.execute("SELECT count(*), total(seconds) FROM parts").fetchone()
+        engines = catalogue.execute("SELECT name, settings FROM engines WHERE settings != '{}'")
+
+        def problems(query: str) -> tuple[Problem, ...]:
+            found = sorted((roots.absolute(row), row["reason"]) for row in catalogue.execute(query))
+            return tuple(Problem(Path(path), reason) for path, reason in found)
+
+        return Info(
+            path=store.path,
+            format=catalogue.execute("PRAGMA user_version").fetchone()[0],
+            recordings=sum(counts.values()),
+            seconds=seconds,
+            size=int(catalogue.execute("SELECT total(size) FROM files").fetchone()[0])
+            + (store.path / CATALOGUE).stat().st_size,
+            parts=parts,
+            roots=tuple(
+                RootInfo(
+                    path=Path(root.path),
+                    recordings=counts.get(root.id, 0),
+                    whole=root.whole,
+                    exclude=root.exclude,
+                    reachable=_has_entries(root.path),
+                )
+                for root in sorted(roots, key=lambda root: root.path)
+            ),
+            settings={name: json.loads(settings) for name, settings in engines},
+            skipped=problems("SELECT root, path, reason FROM skipped"),
+            warnings=problems("SELECT root, path, warning AS reason FROM recordings WHERE warning IS NOT NULL"),
+        )
+
+
+def _has_entries(folder: str) -> bool:
+    try:
+        with os.scandir(folder) as entries:
+            return any(entries)
+    except OSError:
+        return False

@@ -1,0 +1,105 @@
+"""An index is only a cache of the tables. A reader that finds one missing or outdated builds it in memory."""
+
+import json
+import logging
+import threading
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from earmark.arrays import Array, Arrays
+from earmark.errors import LibraryError
+from earmark.storage.contents import Contents, StoredPart
+from earmark.storage.parts import Indexer
+
+_NOTICEABLE_SECONDS = 3600  # of audio: an index of less is built before anyone could read a message
+
+
+def frozen(array: Array) -> Array:
+    """As it would come from a file: a compiled loop takes a writable array for another type."""
+    view = np.asarray(array, order="C").view()
+    view.flags.writeable = False
+    return view
+
+
+class Derived:
+    """Fits and indexes: from their files when those are good, and otherwise from the tables."""
+
+    def __init__(
+        self, contents: Contents, indexers: Callable[[], Sequence[Indexer]], previous: "Derived | None"
+    ) -> None:
+        self._contents, self._load_indexers = contents, indexers
+        self._lock, self._announced = threading.RLock(), False
+        self._built: dict[Hashable, Arrays] = {}
+        self._inherited: dict[Hashable, Arrays] = dict(previous._built) if previous else {}
+
+    @cached_property
+    def indexers(self) -> dict[str, Indexer]:
+        return {indexer.name: indexer for indexer in self._load_indexers()}
+
+    def settings(self, engine: str) -> Mapping[str, Any]:
+        return self._contents.engines[engine].settings if engine in self._contents.engines else {}
+
+    def fit(self, engine: str) -> Arrays:
+        fit, parts = self.indexers[engine].fit, self._contents.parts.values()
+        if fit is None or not parts:
+            return {}
+        if (stored := self._stored_fit(engine)) is not None:
+            return stored
+        return self._build((engine, self._fit_key(engine)), lambda: fit([part.file.tables for part in parts]))
+
+    def index(self, part: StoredPart, engine: str) -> Arrays:
+        if engine in part.indexes and self._stored_fit(engine) is not None:
+            with suppress(LibraryError):
+                return part.indexes[engine].arrays
+        key = engine, self._fit_key(engine), part.file.entry.id, json.dumps(self.settings(engine))
+        build = partial(self.indexers[engine].build, part.file.tables, self.fit(engine), self.settings(engine))
+        return self._build(key, build, part.seconds)
+
+    def _stored_fit(self, engine: str) -> Arrays | None:
+        """None if the engine's files are of no use."""
+        stored = self._contents.engines.get(engine)
+        if stored and stored.version == self.indexers[engine].version:
+            with suppress(LibraryError):
+                return stored.fit.arrays if stored.fit else {}
+        return None
+
+    def _fit_key(self, engine: str) -> Hashable:
+        if self.indexers[engine].fit is None:
+            return None
+        if self._stored_fit(engine) is not None and (fit := self._contents.engines[engine].fit):
+            return fit.entry.id
+        return tuple(part.file.entry.id for part in self._contents.parts.values())
+
+    def _build(self, key: Hashable, build: Callable[[], Arrays], seconds: float = 0) -> Arrays:
+        with self._lock:
+            if key not in self._built and key in self._inherited:
+                self._built[key] = self._inherited.pop(key)
+            if key not in self._built:
+                if seconds > _NOTICEABLE_SECONDS and not self._announced:
+                    self._announced = True
+                    logging.getLogger("earmark").info(
+                        "Some recordings have no index yet, so it is built for this search. "
+                        "A finished run of `earmark index` stores it."
+                    )
+                self._built[key] = {name: frozen(array) for name, array in build().items()}
+            return self._built[key]
+
+
+class Indexes(Mapping[str, Arrays]):
+    """The indexes of one part, each opened when it is asked for."""
+
+    def __init__(self, derived: Derived, part: StoredPart) -> None:
+        self._derived, self._part = derived, part
+
+    def __getitem__(self, engine: str) -> Arrays:
+        return self._derived.index(self._part, engine)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._derived.indexers)
+
+    def __len__(self) -> int:
+        return len(self._derived.indexers)

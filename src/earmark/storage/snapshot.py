@@ -1,0 +1,146 @@
+"""A library as it was at one commit, whatever a writer does to it afterwards."""
+
+import json
+import os
+import sqlite3
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earmark.arrays import Arrays, Flags
+from earmark.audio import PathName
+from earmark.errors import LibraryError
+from earmark.storage.catalogue import library_errors
+from earmark.storage.contents import Contents, StoredPart
+from earmark.storage.derived import Derived, Indexes, frozen
+from earmark.storage.identity import glimpse
+from earmark.storage.parts import Indexer, Part
+from earmark.storage.recordings import Recording
+from earmark.storage.roots import Roots, spellings
+
+_REMEMBERED_FOLDERS = 16
+
+
+class Snapshot:
+    """Threads may share a snapshot."""
+
+    def __init__(
+        self,
+        source: sqlite3.Connection,
+        path: Path,
+        indexers: Callable[[], Sequence[Indexer]],
+        previous: "Snapshot | None" = None,
+    ) -> None:
+        self.path = path
+        # A copy takes milliseconds even for 100,000 recordings, and a held transaction would stall the writer.
+        self._catalogue = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, self._catalogue.close)
+        self._catalogue.execute("PRAGMA trusted_schema = OFF")
+        source.execute("BEGIN")
+        try:
+            self._contents = Contents.read(source, path)
+            source.backup(self._catalogue)
+        finally:
+            source.rollback()
+        self._catalogue.row_factory = sqlite3.Row
+        self._catalogue.create_function("holds", -1, _holds)
+        self._roots = Roots(self._catalogue, path)
+        self._reading = threading.Lock()
+        self._parts: dict[tuple[str, ...] | None, list[Part]] = {}
+        self._derived = Derived(self._contents, indexers, previous._derived if previous else None)
+
+    def __len__(self) -> int:
+        return sum(part.recordings for part in self._contents.parts.values())
+
+    @property
+    def seconds(self) -> float:
+        """The length of all recordings together."""
+        return sum(part.seconds for part in self._contents.parts.values())
+
+    def parts(self, under: PathName | None = None) -> list[Part]:
+        """Every part, always in the same order. With `under`, only the slots at or under that path are wanted."""
+        folders = None if under is None else tuple(spellings(under))
+        with self._query():
+            if folders not in self._parts:
+                if len(self._parts) == _REMEMBERED_FOLDERS:
+                    self._parts.clear()
+                inside = None
+                if folders is not None:
+                    inside = [row[0] for folder in folders for row in self._roots.rows_under(folder, columns="id")]
+                    if not inside:
+                        raise LibraryError(f"The library holds no recording under {under}. `earmark index` adds them.")
+                self._parts[folders] = [
+                    Part(part.file.ids, self._wanted(part, inside), part.file.tables, Indexes(self._derived, part))
+                    for part in self._contents.parts.values()
+                ]
+            return list(self._parts[folders])
+
+    def _wanted(self, part: StoredPart, inside: list[int] | None) -> Flags:
+        if inside is None and part.recordings < part.slots:
+            query = "SELECT json_group_array(id) FROM recordings WHERE part = ?"
+            inside = json.loads(self._catalogue.execute(query, (part.id,)).fetchone()[0])
+        return frozen(np.ones(len(part.file.ids), bool) if inside is None else np.isin(part.file.ids, inside))
+
+    def fit(self, engine: str) -> Arrays:
+        """What that engine's `Indexer.fit` made of the library; nothing if it has none, or the library is empty."""
+        return self._derived.fit(engine)
+
+    def settings(self, engine: str) -> Mapping[str, Any]:
+        """The settings that were given for that engine's index."""
+        return self._derived.settings(engine)
+
+    def recordings(self, ids: Iterable[int]) -> dict[int, Recording]:
+        """The recordings with these ids. An id that the library does not hold is left out."""
+        with self._query():
+            query = "SELECT * FROM recordings WHERE id IN (SELECT value FROM json_each(?))"
+            rows = self._catalogue.execute(query, (json.dumps([int(number) for number in ids]),))
+            return {row["id"]: self._recording(row) for row in rows}
+
+    def recording_at(self, path: PathName) -> Recording | None:
+        """The recording of that file, by whichever links it is named or was indexed."""
+        names = spellings(path)
+        with self._query():
+            rows = [row for name in names for row in self._roots.rows_at(name)]
+            if not rows and os.path.isfile(names[0]):  # noqa: PTH113
+                with suppress(OSError):
+                    content = Path(names[0]).stat().st_size, glimpse(names[0])
+                    alike = self._catalogue.execute("SELECT * FROM recordings WHERE size = ? AND glimpse = ?", content)
+                    rows = [row for row in alike if os.path.realpath(self._roots.absolute(row)) == names[0]]
+            return self._recording(rows[0]) if rows else None
+
+    def tables(self, recording: int) -> Arrays:
+        """The stored analysis of the recording with that id."""
+        with self._query():
+            row = self._catalogue.execute("SELECT part FROM recordings WHERE id = ?", (int(recording),)).fetchone()
+        if row is None:
+            raise LibraryError(f"The library holds no recording {recording}.")
+        return self._contents.parts[row["part"]].file.analysis(recording)
+
+    def listing(self, name_filter: str = "", limit: int | None = None, offset: int = 0) -> list[Recording]:
+        """Recordings by root and path. Each word of the filter must be in the path below the root, or in a tag."""
+        query = (
+            "SELECT * FROM recordings WHERE :words = '' OR holds(:words, path, title, artist)"
+            " ORDER BY root, path LIMIT :limit OFFSET :offset"
+        )
+        words = name_filter.casefold().encode(errors="replace").decode().strip()
+        with self._query():
+            values = {"words": words, "limit": -1 if limit is None else limit, "offset": offset}
+            return [self._recording(row) for row in self._catalogue.execute(query, values)]
+
+    def _recording(self, row: sqlite3.Row) -> Recording:
+        return Recording.of(row, self._roots.absolute(row))
+
+    @contextmanager
+    def _query(self) -> Iterator[None]:
+        with self._reading, library_errors(self.path):
+            yield
+
+
+def _holds(words: str, path: bytes, title: str | None, artist: str | None) -> bool:
+    text = f"{os.fsdecode(path)} {title or ''} {artist or ''}".casefold()
+    return all(word in text for word in words.split())
