@@ -1,17 +1,66 @@
-"""The distances that a model weighs: from one clip to many stretches at once, by name."""
+"""The distances that a model can weigh, by name, from one clip to many stretches at once.
+
+Each is symmetric, is 0 for the same sound, and is about 1 between two sounds of one listening test.
+"""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from earmark.arrays import Floats
 from earmark.features.blocks import STEP_FRAMES
+from earmark.features.measured import PAPER_FEATURES
 from earmark.features.stretches import Stretches
+from earmark.features.voice import voice_vectors
 from earmark.perception import dtw
+from earmark.perception.profiles import PROPERTIES, Profiles
+
+DISTANCES = (*PAPER_FEATURES, "voice", *PROPERTIES)
+"""DTW on each of the paper's 27 features, in its order, and on `voice`; then each property of the whole sound."""
+
+RADIUS_STEPS = 12  # half a second either side of an even change of tempo
+WEIGHTS: dtw.Weights = (1.3, 2.0, 1.3)  # formula 5; above 1, a pause in either sound has a price
+
+# The mean of each distance over the pairs of the public listening tests, whatever their ratings.
+_UNITS = {
+    "pitch": 5.0, "pitch_delta": 0.24, "energy": 3.0, "energy_delta": 0.76, "chroma": 0.65, "intensity": 0.15,
+    "intensity_delta": 0.028, "loudness": 0.12, "loudness_delta": 0.02, "lsp": 1400, "lsp_delta": 160, "zcr": 0.086,
+    "zcr_delta": 0.0076, "mfcc": 12, "mfcc_delta": 1.2, "plp": 0.57, "plp_delta": 0.053, "centroid": 0.73,
+    "centroid_delta": 0.064, "entropy": 0.76, "entropy_delta": 0.091, "flux": 0.11, "flux_delta": 0.029,
+    "roll_off_25": 0.67, "roll_off_50": 0.78, "roll_off_75": 0.87, "roll_off_90": 0.9, "voice": 1, "attack": 0.47,
+    "duration": 0.67, "envelope": 0.64, "register": 3.7, "noisiness": 0.89, "flutter": 0.56, "movement": 0.5,
+    "brightness": 0.88, "mean_mfcc": 12, "mean_lsp": 1400, "mean_plp": 0.58,
+}  # fmt: skip
+_NOTICEABLE = 0.4  # a smaller difference in a property counts for less than its size
+
+# These see above 3.8 kHz. Sounds that agree below it may be one sound at two sample rates, so they are never held to
+# be much further apart than their MFCC are.
+_WHOLE_BAND = ("brightness", "mean_lsp", "mean_plp")
+_WHOLE_BAND_LIMIT = 1.5
 
 
 def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
     """The named distances from `clip` to each of `others`: (others, names)."""
-    offsets = others.offsets // STEP_FRAMES
-    rows = [(clip[name][::STEP_FRAMES], others[name][::STEP_FRAMES]) for name in names]
-    return np.column_stack([dtw.distances(*pair, offsets, radius=6, weights=(1.3, 2, 1.3)) for pair in rows])
+    profiles = cache(lambda: (Profiles(clip), Profiles(others)))
+
+    @cache
+    def distance(name: str) -> Floats:
+        if name not in PROPERTIES:
+            rows = step_rows(clip, name), step_rows(others, name)
+            found = dtw.distances(*rows, others.offsets // STEP_FRAMES, radius=RADIUS_STEPS, weights=WEIGHTS)
+            return found / np.float32(_UNITS[name])
+        ours, theirs = profiles()
+        apart = np.linalg.norm(theirs[name] - ours[name], axis=1) / _UNITS[name]
+        if name in _WHOLE_BAND:
+            apart = np.minimum(apart, _WHOLE_BAND_LIMIT * distance("mfcc"))
+        return np.asarray((np.hypot(apart, _NOTICEABLE) - _NOTICEABLE) / (np.hypot(1, _NOTICEABLE) - _NOTICEABLE))
+
+    return np.array([distance(name) for name in names], np.float32).T
+
+
+def step_rows(stretches: Stretches, name: str) -> Floats:
+    """What DTW aligns: a row for each step of 40 ms, the mean of its two frames."""
+    if name == "voice":
+        return voice_vectors(stretches.tables[name])
+    return (stretches[name][::STEP_FRAMES] + stretches[name][1::STEP_FRAMES]) * np.float32(0.5)

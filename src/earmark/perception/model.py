@@ -1,21 +1,28 @@
-"""A model of similarity: weights for distances, and the curve from their sum to the 1 to 4 scale."""
+"""A model of similarity: a weight for each distance, and the curve from their sum, the *gap*, to the 1 to 4 scale."""
 
 import json
+import math
 import os
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any, get_args
 
 import numpy as np
 
-from earmark.arrays import Floats
+from earmark.arrays import Array, Floats
 from earmark.audio import PathName
+from earmark.errors import ModelError
+from earmark.features.blocks import HOP_SECONDS
 from earmark.features.stretches import Stretches
 from earmark.features.voice import speech_share
-from earmark.perception.distances import measure
+from earmark.perception.distances import DISTANCES, measure
+from earmark.perception.scale import Scale
 from earmark.perception.stages import Rough
 
-SHIPPED = ("general", "speech")
+FORMAT = 1
+SHIPPED = {name: Path(__file__).parent / "models" / f"{name}.json" for name in ("general", "speech")}
+_LARGEST_FILE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -28,27 +35,83 @@ class Thresholds:
 
 @dataclass(frozen=True)
 class Model:
-    """All that stage 3 needs."""
+    """All that stage 3 needs, and what the stages before it need to know."""
 
-    name: str
     weights: dict[str, float]
+    """By the names in `DISTANCES`. None is negative, so a pair never gains by being further apart."""
+    scale: Scale
     rough: Rough
     thresholds: Thresholds
+    name: str = "trained"
 
     def score(self, clip: Stretches, others: Stretches) -> Floats:
         """How alike `clip` and each of `others` sound: 4 for the same sound, and always above 1."""
-        gaps = measure(clip, others, list(self.weights)) @ np.array(list(self.weights.values()))
-        return np.asarray(1 + 3 / (1 + gaps**3), np.float32)
+        distances = measure(clip, others, list(self.weights))
+        return self.score_distances(distances, shorter_seconds(clip, others)).astype(np.float32)
+
+    def score_distances(self, distances: Array, seconds: Array) -> Array:
+        """The same from distances that are already measured: (pairs, weights)."""
+        return self.scale.score(distances @ np.array(list(self.weights.values())), seconds)
+
+    def save(self, path: PathName) -> None:
+        """Write the model as JSON."""
+        fields = {name: value for name, value in asdict(self).items() if name != "name"}
+        rounded = json.loads(json.dumps(fields), parse_float=lambda text: float(f"{float(text):.5g}"))
+        Path(path).write_text(json.dumps({"earmark_model": FORMAT, **rounded}, indent=2) + "\n", encoding="utf-8")
 
 
-@cache
+def shorter_seconds(clip: Stretches, others: Stretches) -> Array:
+    """The length of the shorter sound of each pair."""
+    return np.asarray(np.minimum(clip.lengths, others.lengths) * HOP_SECONDS)
+
+
+def default_model(*sounds: Stretches) -> Model:
+    """The shipped model that suits a clip, or a pair."""
+    speech = all(speech_share(sound.tables["voice"]) > 0.5 for sound in sounds)
+    return load_model("speech" if speech else "general")
+
+
 def load_model(name_or_path: PathName) -> Model:
-    """'speech', 'general', or a file."""
-    path = Path(__file__).parent / "models" / f"{name_or_path}.json" if name_or_path in SHIPPED else Path(name_or_path)
-    data = json.loads(path.read_bytes())
-    return Model(os.fspath(name_or_path), data["weights"], data["rough"], Thresholds(**data["thresholds"]))
+    """'speech', 'general', or a file that `Model.save` wrote. A file is read again only when it has changed."""
+    name = os.fspath(name_or_path)
+    path = SHIPPED.get(name) or Path(name).expanduser().absolute()
+    try:
+        return _read(name, path, path.stat().st_mtime_ns)
+    except OSError as error:
+        cause = error.strerror
+    except KeyError as error:
+        cause = f"it has no {error}"
+    except (AttributeError, TypeError, ValueError, RecursionError) as error:
+        cause = str(error)
+    raise ModelError(f"{name}: not a usable model ({cause}). Give 'speech', 'general' or a file from `earmark train`.")
 
 
-def default_model(clip: Stretches) -> Model:
-    """The shipped model that suits `clip`."""
-    return load_model("speech" if speech_share(clip.tables["voice"]) > 0.5 else "general")
+def check_replaceable(path: PathName) -> None:
+    """Refuse a place to save a model, before the work is done, if it cannot take one or holds anything else."""
+    target = Path(path)
+    if not target.absolute().parent.is_dir():
+        raise ModelError(f"{target}: its folder does not exist")
+    if target.exists() and target.stat().st_size:
+        with target.open("rb") as file:
+            if b'"earmark_model"' not in file.read(64):
+                raise ModelError(f"{target}: it exists and is not a model, so it is left alone. Choose another name.")
+
+
+@lru_cache(maxsize=16)
+def _read(name: str, path: Path, _modified_ns: int) -> Model:
+    with path.open(encoding="utf-8-sig") as file:
+        data = json.loads(file.read(_LARGEST_FILE_BYTES), parse_int=float)
+    if data["earmark_model"] != FORMAT:
+        raise ValueError(f"its format is not {FORMAT}, the one that this version reads")
+    model = Model(data["weights"], Scale(**data["scale"]), data["rough"], Thresholds(**data["thresholds"]), name)
+    scale = model.scale
+    if unknown := model.weights.keys() - DISTANCES:
+        raise ValueError(f"no distance is called {min(unknown)!r}")
+    if model.rough not in get_args(Rough):
+        raise ValueError(f"rough must be one of {get_args(Rough)}")
+    numbers: list[Any] = [*model.weights.values(), *scale.seconds, *scale.midpoints, scale.steepness]
+    if not model.weights or not all(0 < number < math.inf for number in [*numbers, *vars(model.thresholds).values()]):
+        raise ValueError("it needs weights, and every number must be finite and above 0")
+    if not scale.seconds or len(scale.seconds) != len(scale.midpoints) or scale.seconds != sorted(scale.seconds):
+        raise ValueError("its scale needs lengths in rising order, and a midpoint for each")
+    return model

@@ -1,0 +1,82 @@
+"""`earmark compare`."""
+
+from pathlib import Path
+
+import click
+
+from earmark.cli import FAILED, NOTHING_FOUND, options
+from earmark.cli.output import clock, print_json, print_table, printable, short_path, warn
+
+
+@click.command()
+@click.argument("clips", nargs=-1, type=options.PATH, metavar="[A B]")
+@click.option("--pairs", type=options.PATH, metavar="TABLE.csv", help="Score each row of a table with columns a and b.")
+@options.model
+@options.plot
+@options.as_json
+def command(clips: tuple[Path, ...], pairs: Path | None, model: str | None, plot: Path | None, as_json: bool) -> None:
+    """Say how alike two sounds are, from 1 (not similar) to 4 (almost the same), and in what.
+
+    Each is taken as a whole. For one pair, any stretches that are the same recorded sound are listed too, and --plot
+    draws how the two align.
+    """
+    if len(clips) != (0 if pairs else 2):
+        raise click.UsageError("Give two files, or --pairs with a table.")
+    if pairs and plot:
+        raise click.UsageError("--plot draws one pair, so it cannot go with --pairs.")
+    if pairs:
+        _table(pairs, model, as_json)
+    else:
+        _pair(clips[0], clips[1], model, plot, as_json)
+
+
+def _pair(a: Path, b: Path, model: str | None, plot: Path | None, as_json: bool) -> None:
+    from earmark.library.comparing import compare_sounds
+    from earmark.library.copying import shared_ranges
+    from earmark.library.sounds import read_sound
+    from earmark.perception.model import default_model, load_model
+
+    chosen = load_model(model) if model else None
+    first, second = read_sound(a), read_sound(b)
+    chosen = chosen or default_model(first.features, second.features)
+    result, shared = compare_sounds([(first, second)], chosen)[0], shared_ranges(a, b)
+    verdict = f"{result.score:.2f}  {result.words}"
+    if as_json:
+        print_json([vars(result) | {"shared": shared}])
+    else:
+        click.echo(f"{click.style(verdict, bold=True)}  (model: {printable(result.model)})")
+        for label, names in [("agree", result.agree), ("differ", result.differ)]:
+            listed = ", ".join(f"{name} {result.distances[name]:.2f}" for name in names)
+            click.echo(f"{label:8}{listed or 'none'}")
+        if shared:
+            rows = [(f"{clock(r.a_start)}-{clock(r.a_end)}", f"{clock(r.b_start)}-{clock(r.b_end)}") for r in shared]
+            click.echo()
+            print_table(("in a", "in b"), rows, title="The same recorded sound")
+    if plot:
+        from earmark.perception.plots import alignment_figure
+
+        sounds, starts = (first.features, second.features), (first.start, second.start)
+        labels = printable(a.name), printable(b.name)
+        alignment_figure(sounds, starts, labels, chosen, result.distances, verdict).savefig(plot)
+
+
+def _table(table: Path, model: str | None, as_json: bool) -> None:
+    from earmark.library.comparing import Failure, compare_table
+
+    results, rows = compare_table(table, model=model), []
+    for result in results:
+        names = short_path(Path(result.a)), short_path(Path(result.b))
+        if isinstance(result, Failure):
+            warn(result.error)
+            rows.append(("", "no score", *names, ""))
+        else:
+            rows.append((f"{result.score:.2f}", result.words, *names, ", ".join(result.differ[:3])))
+    if as_json:
+        print_json(vars(r) | {"score": None} if isinstance(r, Failure) else r for r in results)
+    else:
+        print_table(("score", "match", "a", "b", "differ most in"), rows, right=["score"])
+    if not results:
+        warn(f"{table}: it has no rows under its headings")
+        raise click.exceptions.Exit(NOTHING_FOUND)
+    if any(isinstance(result, Failure) for result in results):
+        raise click.exceptions.Exit(FAILED)

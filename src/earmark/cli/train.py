@@ -1,0 +1,77 @@
+"""`earmark train`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from earmark.cli import options
+from earmark.cli.output import print_json, print_table, printable
+
+if TYPE_CHECKING:
+    from earmark.perception.report import Training
+
+
+@click.command()
+@click.argument("ratings", nargs=-1, required=True, type=options.PATH)
+@click.option("-o", "--output", required=True, type=options.PATH, metavar="MODEL", help="The model file to write.")
+@click.option("--features", metavar="NAME,...", help="Fix the model's features: S1 (the paper's), or names or numbers.")
+@click.option(
+    "--miss-rate",
+    type=float,
+    default=0.02,
+    show_default=True,
+    help="The share of similar pairs that stages 1 and 2 of a search may lose.",
+)
+@options.plot
+@options.as_json
+def command(
+    ratings: tuple[Path, ...], output: Path, features: str | None, miss_rate: float, plot: Path | None, as_json: bool
+) -> None:
+    """Choose features and fit a model to listeners' ratings.
+
+    RATINGS are CSV tables with columns a, b and score (1 not similar, to 4 almost the same), and optionally set,
+    listener, a_start, a_end, b_start and b_end. Give the result to `search` or `compare` as --model.
+    """
+    from earmark.library.training import train
+
+    training = train(*ratings, output=output, features=features, miss_rate=miss_rate)
+    if as_json:
+        print_json([training])
+    else:
+        print_training(training)
+        click.echo(f"Use it with --model {printable(output)}")
+    if plot:
+        from earmark.perception.plots import training_figure
+
+        training_figure(training).savefig(plot)
+
+
+def print_training(training: Training) -> None:
+    """The paper's three tables, then the model."""
+    click.echo(f"{training.pairs} pairs, of which {training.similar_pairs} are similar.\n")
+    rows = [(number, name, f"{value:.2f}") for number, (name, value) in enumerate(training.correlations.items(), 1)]
+    title = "Correlation of each distance with the ratings (Table II)"
+    print_table(("number", "feature", "correlation"), rows, title=title, right=("number", "correlation"))
+    click.echo()
+    if training.selections:
+        rows_3 = [(row.start, f"{row.accuracy:.1%}", ", ".join(row.features)) for row in training.selections]
+        print_table(
+            ("start", "accuracy", "selected"), rows_3, title="Feature selection (Table III)", right=["accuracy"]
+        )
+        click.echo()
+    if training.outcomes:
+        shares = ("accuracy", "recall", "false alarms")
+        rows_4 = [(r.name, f"{r.accuracy:.1%}", f"{r.recall:.1%}", f"{r.false_alarms:.1%}") for r in training.outcomes]
+        title = f"Similar or not, on {training.held_out_pairs} pairs of held-out sounds (Table IV)"
+        print_table(("feature set", *shares), rows_4, title=title, right=shares)
+    else:
+        click.echo("Too few pairs can be held out to select or test features. For that, rate pairs of more sounds.")
+    click.echo()
+    model = training.model
+    weights = [(name, f"{weight:.3f}") for name, weight in sorted(model.weights.items(), key=lambda item: -item[1])]
+    print_table(("feature", "weight"), weights, title=f"The model (feature set: {training.chosen})", right=["weight"])
+    limits = f"{model.thresholds.means:.3g} at stage 1, {model.thresholds.rough:.3g} at stage 2"
+    click.echo(f"\nThresholds for a miss rate of {training.miss_rate:.1%}: {limits}.")
