@@ -1,0 +1,65 @@
+"""`earmark similar`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from earmark.cli import options
+from earmark.cli.batch import each_query
+from earmark.cli.output import print_json, print_table, short_path, warn
+from earmark.cli.playlists import write_playlist
+from earmark.library import Library
+from earmark.library.results import Neighbour
+from earmark.neighbours.methods import METHODS
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--together", is_flag=True, help="Take the files as examples in one query, not as a query each.")
+@click.option("--unlike", multiple=True, metavar="FILE", help="Keep away from what sounds like FILE. May be repeated.")
+@click.option("--top", type=click.IntRange(1), default=10, metavar="N", help="At most N neighbours. By default ten.")
+@click.option("--method", type=click.Choice(list(METHODS)), default="default", help="The paper's method is wmfcc.")
+@options.under
+@click.option("--m3u", "playlist", type=options.output_file(".m3u", ".m3u8"), help="Also write them as a playlist.")
+@options.as_json
+@options.library
+def command(
+    files: Sequence[str],
+    together: bool,
+    unlike: Sequence[str],
+    playlist: Path | None,
+    as_json: bool,
+    library_path: Path | None,
+    **settings: Any,
+) -> None:
+    """Find the whole recordings that sound like a file.
+
+    A file need not be in the library. One that is, is left out of its own neighbours.
+    """
+    from earmark.library.similar import example_of, neighbours_of, query_name
+
+    snapshot = Library(library_path).store.snapshot()
+    away = [example_of(snapshot, file) for file in unlike]
+
+    def work(clips: Sequence[str]) -> list[Neighbour]:
+        like = [example_of(snapshot, clip) for clip in clips]
+        return neighbours_of(snapshot, like, away, name=query_name(clips), **settings)
+
+    found: list[Neighbour] = []
+    try:
+        for clips, neighbours in each_query([files] if together else [[file] for file in files], work):
+            found += neighbours if playlist else []
+            if not neighbours:
+                warn(f"{query_name(clips)}: there is no other recording to compare it with. `earmark index` adds some.")
+            elif as_json:
+                print_json(neighbours)
+            else:
+                rows = [(f"{n.distance:.3f}", short_path(n.path), n.title, n.artist) for n in neighbours]
+                print_table(
+                    ("distance", "recording", "title", "artist"), rows, title=neighbours[0].query, right=["distance"]
+                )
+    finally:  # a query that failed sets the exit status, and the others still make a playlist
+        if playlist and found:
+            write_playlist(playlist, found)

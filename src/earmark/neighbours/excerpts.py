@@ -1,0 +1,80 @@
+"""A few seconds of sound, the unit that is described, and the weighted statistics that every description is made of.
+
+An excerpt is seen three ways at once: whole, its earlier half and its later half. So every statistic has three rows.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from earmark.arrays import Array, Floats
+from earmark.features.blocks import STEP_FRAMES
+from earmark.features.measured import Measured
+
+EXCERPT_FRAMES = 250  # 5 s holds two bars, and a song then lies among short clips of it
+_QUIET = 2 ** (-50 / 9)  # loudness halves with every 9 dB, and what lies 50 dB under the peak counts as silence
+
+
+class Excerpt:
+    """The frames `start:stop` of a block. Both are even."""
+
+    def __init__(self, measured: Measured, start: int, stop: int) -> None:
+        self.measured = measured
+        self.frames = slice(start, stop)
+        self.steps = slice(start // STEP_FRAMES, stop // STEP_FRAMES)
+        loudness = self["loudness"]
+        peak = loudness.max()
+        heard = np.maximum(loudness / peak - np.float32(_QUIET), np.float32(1e-9))
+        running = heard.cumsum()
+        early = np.clip(running[-1] / 2 - running + heard, 0, heard)
+        self.weight = float(running[-1] * peak)
+        """How much this excerpt counts among the others of its recording."""
+        self.shares: Floats = np.array([heard, 2 * early, 2 * (heard - early)]) / running[-1]
+        """Each frame's share by its loudness, for what the sound is like when it is heard: (3, frames)."""
+        self.step_shares: Floats = self.shares[:, ::2] + self.shares[:, 1::2]
+        spans = (self.shares > 0) * _lingering(heard)
+        self.spans: Floats = spans / spans.sum(axis=1, keepdims=True)
+        """Shares in which short pauses count too, for how the sound comes and goes: (3, frames)."""
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.measured[name][self.frames]
+
+
+def excerpts(measured: Measured) -> Iterator[Excerpt]:
+    """A block's core in even parts of about `EXCERPT_FRAMES`, each less the silence at its ends."""
+    loudness, core = measured["loudness"], measured.block.core
+    start, stop = _heard(loudness, core.start, core.stop)
+    count, steps = max(round((stop - start) / EXCERPT_FRAMES), 1), (stop - start) // STEP_FRAMES
+    for bounds in pairwise(start + steps * part // count * STEP_FRAMES for part in range(count + 1)):
+        yield Excerpt(measured, *_heard(loudness, *bounds))
+
+
+def moments(values: Floats, shares: Floats, least_spread: float) -> tuple[Floats, Floats, Floats]:
+    """The mean, the logarithm of the standard deviation, and the compressed skew of each column: (3, columns) each.
+
+    Spreads under `least_spread` are rounding or codec noise, and all come out alike.
+    """
+    means = shares @ values
+    centred = values - means[:, None]
+    squares = centred * centred
+    spreads = np.sqrt((shares[:, None] @ squares)[:, 0]) + np.float32(least_spread)
+    return means, np.log(spreads), np.arcsinh((shares[:, None] @ (squares * centred))[:, 0] / spreads**3)
+
+
+def earlier(values: Array, rows: int) -> Array:
+    """What `values` were `rows` ago. Before its start an excerpt keeps its first value."""
+    return values.take(np.arange(-rows, len(values) - rows), axis=0, mode="clip")
+
+
+def _heard(loudness: Floats, start: int, stop: int) -> tuple[int, int]:
+    """Bounds that leave out the silence at both ends, so that padding a sound does not change it."""
+    within = loudness[start:stop]
+    steps = np.flatnonzero(within >= within.max() * _QUIET) // STEP_FRAMES
+    return start + int(steps[0]) * STEP_FRAMES, start + (int(steps[-1]) + 1) * STEP_FRAMES
+
+
+def _lingering(heard: Floats) -> Floats:
+    """High within a quarter of a second of anything loud."""
+    reach = 12
+    return np.sqrt(np.convolve(heard, np.ones(2 * reach + 1, np.float32))[reach:-reach])

@@ -1,0 +1,40 @@
+"""The neighbours' index: the place of each recording in the space that was fitted to its library."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from earmark.arrays import Array, Arrays, Integers
+from earmark.neighbours.layout import STATISTICS
+from earmark.neighbours.space import fit_space, place
+from earmark.storage.parts import Indexer, Tables
+
+NAME = "neighbours"
+SAMPLE = 4096  # recordings that the space is fitted to, and that stay as its anchors
+
+
+def _sample(sizes: Sequence[int]) -> list[Integers]:
+    """Row numbers for each of several tables: all of their rows, or always the same `SAMPLE` at random."""
+    offsets = np.cumsum([0, *sizes])
+    chosen = np.sort(np.random.default_rng(0).choice(offsets[-1], min(offsets[-1], SAMPLE), replace=False))
+    return [chosen[(chosen >= first) & (chosen < stop)] - first for first, stop in pairwise(offsets)]
+
+
+def _fit(parts: Sequence[Tables]) -> Arrays:
+    chosen = _sample([len(tables["summary"].rows) for tables in parts])
+
+    def gathered(name: str) -> Array:
+        pieces = [tables[name].rows[rows] for tables, rows in zip(parts, chosen, strict=True)]
+        return np.vstack([np.empty((0, STATISTICS), np.float32), *pieces])
+
+    return fit_space(gathered("summary"), gathered("drift"))
+
+
+def _build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
+    vectors, scales = place(tables["summary"].rows, fit)
+    return {"slots": np.flatnonzero(np.diff(tables["summary"].offsets)), "vectors": vectors, "scales": scales}
+
+
+INDEXER = Indexer(NAME, 1, _build, _fit)

@@ -1,0 +1,132 @@
+"""From examples to the nearest recordings of a library."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.arrays import Array, Arrays, Flags, Floats, Integers
+from earmark.neighbours.index import NAME
+from earmark.neighbours.layout import CEPSTRAL_STEP
+from earmark.neighbours.methods import METHODS
+from earmark.neighbours.space import DIMENSIONS, Places, place, unit
+from earmark.storage.parts import Part
+
+CANDIDATES = 320  # those at the edge have lost their own neighbours, and with under 200 that shows in the best ten
+PULLING = 10  # the neighbours that draw a candidate towards them
+PULL = 1.5  # their weight together, against 1 for the candidate's own place
+ROUNDS = 2
+_CHUNK = 1024
+_TINY = np.float32(1e-6)  # the rounding of a distance
+
+
+class Example(NamedTuple):
+    """What `stored.finish` gave for a sound that is not silent, and its id if it is a recording of the library."""
+
+    tables: Arrays
+    recording: int | None = None
+
+
+class Collection:
+    """The recordings of some parts that are not silent, as rows that run through all of the parts."""
+
+    def __init__(self, parts: Sequence[Part], space: Arrays) -> None:
+        self.parts, self.space = parts, space
+        self._slots = [part.indexes[NAME]["slots"] for part in parts]
+        self._offsets = np.cumsum([0, *map(len, self._slots)])
+        self.ids: Integers = _joined(
+            [part.ids[slots] for part, slots in zip(parts, self._slots, strict=True)], np.int64
+        )
+        self.present = self.wanted(parts)
+        """False for the rows of removed recordings."""
+
+    def wanted(self, parts: Sequence[Part]) -> Flags:
+        """Which rows are wanted by `parts`: this collection's own, perhaps with other flags."""
+        return _joined([part.wanted[slots] for part, slots in zip(parts, self._slots, strict=True)], np.bool_)
+
+    def places(self, rows: Integers) -> Places:
+        """Where these rows lie in the default method's space."""
+        places = Places(np.empty((len(rows), DIMENSIONS), np.float32), np.empty(len(rows), np.float32))
+        owners = np.searchsorted(self._offsets, rows, side="right") - 1
+        for owner in np.unique(owners):
+            index, own = self.parts[owner].indexes[NAME], owners == owner
+            within = rows[own] - self._offsets[owner]
+            places.vectors[own], places.scales[own] = index["vectors"][within], index["scales"][within]
+        return places
+
+    def distances(self, example: Example, method: str) -> Floats:
+        """From `example` to every row. Its own row and those of removed recordings are infinitely far."""
+        table = METHODS[method]
+        if method == "default":
+            own = place(example.tables[table], self.space)
+            stored = (Places(part.indexes[NAME]["vectors"], part.indexes[NAME]["scales"]) for part in self.parts)
+            pieces = [own.distances(places)[0] for places in stored]
+        else:
+            pieces = [euclidean(example.tables[table][0], part.tables[table].rows) for part in self.parts]
+        distances = _joined(pieces, np.float32)
+        distances[~self.present] = np.inf
+        if example.recording is not None:
+            distances[self.ids == example.recording] = np.inf
+        if method == "default":
+            rows = smallest(distances, CANDIDATES)
+            distances[rows] = _in_company(own, self.places(rows), distances[rows])
+        return distances
+
+    def nearest(
+        self, like: Sequence[Example], unlike: Sequence[Example], *, method: str, top: int, wanted: Flags
+    ) -> tuple[Integers, Floats]:
+        """The ids and distances of the `top` wanted recordings near all of `like` and far from each of `unlike`."""
+        distances = self.distances(like[0], method)
+        if len(like) > 1:  # their geometric mean: near all is best, and near one beats middling for each
+            others = (np.log(self.distances(example, method) + _TINY) for example in like[1:])
+            distances = np.exp(sum(others, np.log(distances + _TINY)) / len(like))
+        if unlike:
+            away = np.min([self.distances(example, method) for example in unlike], axis=0)
+            distances *= distances / (np.where(away < np.inf, away, 1) + _TINY)
+        own = [example.recording for example in unlike if example.recording is not None]
+        distances[~wanted | np.isin(self.ids, own)] = np.inf
+        rows = smallest(distances, top)
+        return self.ids[rows], distances[rows]
+
+
+def smallest(distances: Floats, count: int) -> Integers:
+    """The rows of the `count` least finite distances, nearest first. Of equals, the earlier row comes first."""
+    limit = np.partition(distances, count - 1)[count - 1] if count < len(distances) else np.inf
+    rows = np.flatnonzero(distances <= limit if limit < np.inf else distances < limit)
+    return rows[np.argsort(distances[rows], kind="stable")[:count]]
+
+
+def euclidean(codes: Array, rows: Array) -> Floats:
+    """Formula 9 of the WMFCC paper, from one stored cepstral summary to many."""
+    squares, origin = np.empty(len(rows), np.float32), codes.astype(np.float32)
+    for first in range(0, len(rows), _CHUNK):
+        differences = rows[first : first + _CHUNK].astype(np.float32)
+        differences -= origin
+        squares[first : first + _CHUNK] = np.vecdot(differences, differences)
+    return np.sqrt(squares) * np.float32(CEPSTRAL_STEP)
+
+
+def _in_company(example: Places, candidates: Places, distances: Floats) -> Floats:
+    """`distances` measured again after each sound is drawn towards its own neighbours.
+
+    What is peculiar to one recording then counts for less than what it shares with its kind.
+    """
+    pulling = min(PULLING, (len(distances) + 1) // 6)
+    if pulling < 2:  # too few to form kinds
+        return distances
+    company = Places(*(np.concatenate(pair) for pair in zip(example, candidates, strict=True)))
+    apart = company.distances(company)
+    np.fill_diagonal(apart, np.inf)
+    pulls = np.maximum(np.partition(apart, pulling, axis=1)[:, pulling, None] - apart, 0)
+    pulls *= PULL / (pulls.sum(axis=1, keepdims=True) + np.float32(1e-4))
+    vectors = company.vectors
+    for _ in range(ROUNDS):
+        vectors = unit(company.vectors + pulls @ vectors)
+    again = Places(vectors[:1], example.scales).distances(Places(vectors[1:], candidates.scales))[0]
+    if len(distances) == CANDIDATES and again.max() > distances.max():  # they stay ahead of all that were no candidates
+        again *= distances.max() / again.max()
+    return np.asarray(again, np.float32)
+
+
+def _joined(pieces: Sequence[Array], kind: type) -> Array:
+    return np.concatenate([np.empty(0, kind), *pieces])
