@@ -82,10 +82,11 @@ def _heading(cell: str) -> str:
 def _rows(
     table: Path, lines: list[str], first: int, separator: str, required: Sequence[str], optional: Sequence[str]
 ) -> list[Row]:
-    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True, strict=True)
     rows, line = [], first + 1
     try:
         headings = [_heading(cell) for cell in next(reader)]
+        width = max(place for place, name in enumerate(headings, 1) if name)
         if twice := [name for name in (*required, *optional) if headings.count(name) > 1]:
             raise Row(table, line, {}).error(f"two columns are headed {twice[0]}. Rename one of them.")
         line = first + reader.line_num + 1
@@ -95,7 +96,7 @@ def _rows(
             row, line = Row(table, line, named), first + reader.line_num + 1
             if not any(cells) or [_heading(cell) for cell in cells] == headings:
                 continue
-            if any(cells[len(headings) :]):
+            if any(cells[width:]):
                 raise row.error(f"it has more cells than there are headings. Quote a cell that holds {separator!r}.")
             if empty := [name for name in required if not row.text(name)]:
                 raise row.error(f"{empty[0]} is empty")

@@ -29,15 +29,15 @@ _UNITS = {
     "zcr_delta": 0.0076, "mfcc": 12, "mfcc_delta": 1.2, "plp": 0.57, "plp_delta": 0.053, "centroid": 0.73,
     "centroid_delta": 0.064, "entropy": 0.76, "entropy_delta": 0.091, "flux": 0.11, "flux_delta": 0.029,
     "roll_off_25": 0.67, "roll_off_50": 0.78, "roll_off_75": 0.87, "roll_off_90": 0.9, "voice": 1, "attack": 0.47,
-    "duration": 0.67, "envelope": 0.64, "register": 3.7, "noisiness": 0.89, "flutter": 0.56, "movement": 0.5,
+    "duration": 0.67, "envelope": 0.57, "register": 3.7, "noisiness": 0.89, "flutter": 0.56, "movement": 0.5,
     "brightness": 0.88, "mean_mfcc": 12, "mean_lsp": 1400, "mean_plp": 0.58,
 }  # fmt: skip
 _NOTICEABLE = 0.4  # a smaller difference in a property counts for less than its size
 
-# These see above 3.8 kHz. Sounds that agree below it may be one sound at two sample rates, so they are never held to
-# be much further apart than their MFCC are.
-_WHOLE_BAND = ("brightness", "mean_lsp", "mean_plp")
-_WHOLE_BAND_LIMIT = 1.5
+# A sample rate changes the first three, which see above 3.8 kHz, and a codec can tip which note of a chord is taken
+# for its pitch. So two sounds are never held to be much further apart in these than their MFCC are.
+_FRAGILE = ("brightness", "mean_lsp", "mean_plp", "register")
+_FRAGILE_LIMIT = 1.5
 
 
 def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
@@ -52,8 +52,8 @@ def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
             return found / np.float32(_UNITS[name])
         ours, theirs = profiles()
         apart = np.linalg.norm(theirs[name] - ours[name], axis=1) / _UNITS[name]
-        if name in _WHOLE_BAND:
-            apart = np.minimum(apart, _WHOLE_BAND_LIMIT * distance("mfcc"))
+        if name in _FRAGILE:
+            apart = np.minimum(apart, _FRAGILE_LIMIT * distance("mfcc"))
         return np.asarray((np.hypot(apart, _NOTICEABLE) - _NOTICEABLE) / (np.hypot(1, _NOTICEABLE) - _NOTICEABLE))
 
     return np.array([distance(name) for name in names], np.float32).T

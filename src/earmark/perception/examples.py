@@ -1,7 +1,7 @@
 """Rated pairs with every distance measured, and the ways of parting them that share no sound."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from earmark.perception.stages import mean_distances, rough_distances
 COLUMNS = (*DISTANCES, "seconds", "stage_1", "stage_2_mfcc", "stage_2_voice")
 FOLDS = 5
 HELD_OUT_FOLDS = 2  # the paper trains on 60% and tests on 40%
+_BORROWED_PAIRS = 5
 
 
 def measure_all(clip: Stretches, others: Stretches) -> Floats:
@@ -64,6 +65,16 @@ class Examples:
     def has_both_classes(self) -> bool:
         """Whether some pairs are similar and some are not."""
         return bool(self.similar.any() and not self.similar.all())
+
+    def relative(self) -> Self:
+        """With each distance as a share of its mean in its set, since listeners rate a pair against the rest of a test.
+
+        No rating is used. The mean of all sets counts as a few more pairs in each, for the sake of very small sets.
+        """
+        _, inverse, counts = np.unique(self.sets, return_inverse=True, return_counts=True)
+        sums = np.tile(_BORROWED_PAIRS * self.measured.mean(axis=0, dtype=np.float64) + 1e-6, (len(counts), 1))
+        np.add.at(sums, inverse, self.measured)
+        return replace(self, measured=self.measured / (sums / (counts[:, None] + _BORROWED_PAIRS))[inverse])
 
     def folds(self) -> Iterator[tuple[Self, Self]]:
         """Pairs to train on and pairs to test on, up to `FOLDS` times. A pair that straddles them is in neither."""

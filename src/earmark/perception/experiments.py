@@ -71,7 +71,7 @@ def selections(examples: Examples, pool: Features = DISTANCES) -> list[Selection
 
 
 def outcomes(training: Examples, test: Examples, sets: dict[str, Features]) -> list[Outcome]:
-    """Table IV. It is empty unless both parts have both classes."""
+    """Table IV, or VIII when the sets name stages' distances. It is empty unless both parts have both classes."""
     if not (training.has_both_classes and test.has_both_classes):
         return []
     truth, rows = test.similar, []
@@ -80,11 +80,6 @@ def outcomes(training: Examples, test: Examples, sets: dict[str, Features]) -> l
         shares = (said == truth).mean(), said[truth].mean(), said[~truth].mean()
         rows.append(Outcome(name, features, *map(float, shares)))
     return rows
-
-
-def stage_outcomes(training: Examples, test: Examples, features: Features) -> list[Outcome]:
-    """Table VIII: each stage as the only judge, with stage 3 on `features`."""
-    return outcomes(training, test, {"stage 1": ("stage_1",), "stage 2": ("stage_2_mfcc",), "stage 3": features})
 
 
 def _verdicts(training: Examples, test: Examples, features: Sequence[str]) -> Flags:

@@ -84,6 +84,6 @@ def fit_thresholds(wanted: Examples, rough: Rough, miss_rate: float) -> Threshol
 
 def _upper_limit(values: Array, share: float) -> float:
     """What `share` of new values will exceed. The largest of a few is too low, so Student's bound holds it up."""
-    spread = values.std(ddof=1) * (1 + 1 / len(values)) ** 0.5
-    predicted = values.mean() + stats.t.ppf(1 - share, len(values) - 1) * spread
+    roots, count = np.cbrt(values), len(values)  # distances are skewed, and their cube roots nearly normal
+    predicted = (roots.mean() + stats.t.ppf(1 - share, count - 1) * roots.std(ddof=1) * (1 + 1 / count) ** 0.5) ** 3
     return float(max(np.quantile(values, 1 - share), predicted, 0.01))

@@ -13,7 +13,8 @@ from earmark.compiled import kernel
 from earmark.features.stored import decoded
 from earmark.features.stretches import Stretches
 
-_OCTAVES_OF_TIME = np.array([0, 2, 4, 8, 16, 32, 64, 128, 256])  # in frames: the ear attends most to how a sound begins
+_OCTAVES_OF_TIME = np.array([0, 4, 8, 16, 32, 64, 128, 256])  # in frames: the ear attends most to how a sound begins
+_ONSET_LOUDNESS = (0.15, 0.3)  # 25 to 16 dB under the peak: room noise or pre-echo does not start the clock
 _MIDDLE_PITCH = 30  # in semitones above 48 Hz: where a sound with no pitch is taken to lie
 
 
@@ -64,10 +65,14 @@ def _duration(profiles: Profiles) -> Array:
 
 
 def _envelope(profiles: Profiles) -> Array:
-    """The mean loudness in the first 40 ms, and in each doubling of time up to 5 s."""
-    running = np.concatenate([[0], np.cumsum(profiles.loudness, dtype=np.float64)])
-    edges = profiles.starts[:, None] + np.minimum(_OCTAVES_OF_TIME, profiles.stretches.lengths[:, None])
-    return np.asarray(np.diff(running[edges]) / np.diff(_OCTAVES_OF_TIME))
+    """The mean loudness in the first 80 ms from the onset, and in each doubling of time up to 5 s."""
+    loudness, offsets = profiles.loudness, profiles.stretches.offsets
+    lifts = np.repeat(np.arange(len(offsets) - 1.0), np.diff(offsets))  # so that one running maximum serves them all
+    risen = np.maximum.accumulate(loudness + lifts) - lifts
+    onsets = profiles.starts + profiles.total(np.interp(risen, _ONSET_LOUDNESS, [1, 0]))
+    edges = np.minimum(onsets[:, None] + _OCTAVES_OF_TIME, offsets[1:, None])
+    running = np.concatenate([[0], np.cumsum(loudness, dtype=np.float64)])
+    return np.asarray(np.diff(np.interp(edges, np.arange(len(running)), running)) / np.diff(_OCTAVES_OF_TIME))
 
 
 def _register(profiles: Profiles) -> Array:

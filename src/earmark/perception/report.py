@@ -49,7 +49,7 @@ def check_scores(scores: list[float]) -> None:
 
 def run_training(examples: Examples, *, features: Features | None, miss_rate: float) -> Training:
     """Select and test features, then fit a model: on `features`, or else on the set that ranks unseen pairs best."""
-    training, test = examples.held_out()
+    training, test = examples.relative().held_out()
     selections = experiments.selections(training) if test.has_both_classes and training.has_both_classes else []
     sets = NAMED | {f"SFFS from {selection.start}": selection.features for selection in selections}
     candidates = {"general": NAMED["general"]} | sets
