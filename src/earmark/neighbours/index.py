@@ -22,7 +22,8 @@ def _sample(sizes: Sequence[int]) -> list[Integers]:
     return [chosen[(chosen >= first) & (chosen < stop)] - first for first, stop in pairwise(offsets)]
 
 
-def _fit(parts: Sequence[Tables]) -> Arrays:
+def fit(parts: Sequence[Tables]) -> Arrays:
+    """The space, from a sample of the recordings."""
     chosen = _sample([len(tables["summary"].rows) for tables in parts])
 
     def gathered(name: str) -> Array:
@@ -32,9 +33,10 @@ def _fit(parts: Sequence[Tables]) -> Arrays:
     return fit_space(gathered("summary"), gathered("drift"))
 
 
-def _build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
-    vectors, scales = place(tables["summary"].rows, fit)
+def build(tables: Tables, space: Arrays, settings: Mapping[str, Any]) -> Arrays:
+    """The slots that are not silent, and their places."""
+    vectors, scales = place(tables["summary"].rows, space)
     return {"slots": np.flatnonzero(np.diff(tables["summary"].offsets)), "vectors": vectors, "scales": scales}
 
 
-INDEXER = Indexer(NAME, 1, _build, _fit)
+INDEXER = Indexer(NAME, 1, build, fit)

@@ -1,16 +1,16 @@
 """From examples to the nearest recordings of a library."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Flags, Floats, Integers
-from earmark.neighbours.index import NAME
+from earmark.neighbours.index import NAME, build, fit
 from earmark.neighbours.layout import CEPSTRAL_STEP
 from earmark.neighbours.methods import METHODS
 from earmark.neighbours.space import DIMENSIONS, Places, place, unit
-from earmark.storage.parts import Part
+from earmark.storage.parts import Part, Table
 
 CANDIDATES = 320  # those at the edge have lost their own neighbours, and with under 200 that shows in the best ten
 PULLING = 10  # the neighbours that draw a candidate towards them
@@ -39,6 +39,14 @@ class Collection:
         )
         self.present = self.wanted(parts)
         """False for the rows of removed recordings."""
+
+    @classmethod
+    def of(cls, sounds: Sequence[Arrays]) -> Self:
+        """A library in memory, fitted to the tables of sounds that are not silent. Their ids count from 0."""
+        offsets = np.arange(len(sounds) + 1)
+        tables = {name: Table(np.vstack([sound[name] for sound in sounds]), offsets) for name in sounds[0]}
+        space = fit([tables])
+        return cls([Part(offsets[:-1], np.ones(len(sounds), bool), tables, {NAME: build(tables, space, {})})], space)
 
     def wanted(self, parts: Sequence[Part]) -> Flags:
         """Which rows are wanted by `parts`: this collection's own, perhaps with other flags."""

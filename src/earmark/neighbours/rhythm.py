@@ -1,4 +1,4 @@
-"""How an excerpt moves: the swing of its levels, their attacks and decays, the rates at which they change, its pulse."""
+"""How an excerpt moves: the swing of its levels, their attacks and decays, their rates of change, and its pulse."""
 
 import numpy as np
 from scipy import fft

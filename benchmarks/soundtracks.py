@@ -1,0 +1,74 @@
+"""Do a track's neighbours come from its own soundtrack? earmark beside musly, on 30 s from the middle of each track.
+
+    python -m benchmarks.soundtracks
+
+Needs ffmpeg and pymusly (the `peers` extra). None of these soundtracks is in training/neighbours.py.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pymusly
+import soundfile
+
+from benchmarks.support import CACHE, RATE, Product, audio_files, debian, write
+from earmark.audio.decoding import read
+
+PACKAGES = (
+    "colobot-common-sounds", "drascula-music", "flare-game", "freedroidrpg-data", "freeorion-data", "nexuiz-music",
+    "planetblupi-music-ogg", "singularity-music", "warzone2100-music", "wesnoth-1.16-music",
+)  # fmt: skip
+SECONDS = 30
+DEPTHS = (1, 3, 5, 10)
+
+
+def prepare(folder: Path) -> dict[Path, str]:
+    """The excerpts, made once, and the package of each."""
+    for package in PACKAGES:
+        if not (folder / package).exists():
+            partial = folder.with_suffix(".partial")
+            partial.mkdir(parents=True, exist_ok=True)
+            for number, track in enumerate(audio_files(root := debian(package))):
+                is_music = re.search("music|audio/track", str(track.relative_to(root)))
+                if is_music and (spare := soundfile.info(track).duration - SECONDS) >= 0:
+                    sound = read(track, start=spare / 2, end=spare / 2 + SECONDS, rate=RATE)
+                    write(partial / f"{package}-{number:03}.wav", sound)
+            folder.mkdir(exist_ok=True)
+            partial.rename(folder / package)
+    return {path: path.parent.name for path in audio_files(folder)}
+
+
+def by_earmark(product: Product, paths: list[Path], method: str) -> np.ndarray:
+    results = product.ask("similar", paths, "--top", max(DEPTHS), "--method", method)
+    return np.array([[paths.index(Path(found["path"])) for found in results[path.name]] for path in paths])
+
+
+def by_musly(paths: list[Path]) -> np.ndarray:
+    """Its default method, timbre with mutual proximity, with the whole collection as its style."""
+    jukebox = pymusly.MuslyJukebox(method="timbre")
+    tracks = [jukebox.track_from_audiodata(soundfile.read(path, dtype="float32")[0].tolist()) for path in paths]
+    jukebox.set_style(tracks)
+    known = list(zip(jukebox.add_tracks(tracks), tracks, strict=True))
+    distances = np.array([jukebox.compute_similarity(seed, known) for seed in known])
+    np.fill_diagonal(distances, np.inf)
+    return np.argsort(distances, axis=1)[:, : max(DEPTHS)]
+
+
+def main() -> None:
+    excerpts = prepare(CACHE / "soundtracks" / "recordings")
+    paths, packages = list(excerpts), np.array(list(excerpts.values()))
+    product = Product(CACHE / "soundtracks" / "library")
+    product.index(CACHE / "soundtracks" / "recordings")
+    neighbours = {method: by_earmark(product, paths, method) for method in ("default", "wmfcc", "mfcc")}
+    for method, rows in (neighbours | {"musly": by_musly(paths)}).items():
+        hits = packages[rows] == packages[:, None]
+        figures = {f"p{depth}": round(hits[:, :depth].mean(), 3) for depth in DEPTHS}
+        print(json.dumps({"method": method, "tracks": len(paths), **figures}))
+
+
+if __name__ == "__main__":
+    main()
