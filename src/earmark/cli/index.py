@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 import time
 from collections.abc import Sequence
@@ -24,31 +23,14 @@ _LOG_SECONDS = 30  # between lines of progress, where there is no terminal to re
 _ESTIMATE_SECONDS = 1.5  # of work, before the time left is worth showing
 
 
-def _settings(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> dict[str, dict[str, Any]]:
-    settings: dict[str, dict[str, Any]] = {}
-    for text in given:
-        key, _, value = text.partition("=")
-        engine, _, name = key.partition(".")
-        chosen = settings.setdefault(engine, {})
-        try:
-            chosen |= {name: json.loads(value)} if text != engine else {}
-        except ValueError:
-            raise click.BadParameter(f"{text!r} is not ENGINE.NAME=NUMBER.") from None
-    return settings
-
-
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out matching names or paths, now and in future.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. By default, one for each core.")
 @click.option("--cluster", metavar="ADDRESS", help="Analyse on the Dask cluster at tcp://HOST:8786.")
+@click.option("--classes", type=int, metavar="N", help="Classes in the passage index (nCluster), now and in future.")
 @click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="ENGINE.NAME=VALUE",
-    callback=_settings,
-    help="Build an engine's index with these settings from now on. ENGINE alone goes back to its defaults.",
+    "--nbest", type=int, metavar="N", help="Classes that list each unit (nbestD). For both, 0 is the default."
 )
 @options.library
 @options.as_json
@@ -60,7 +42,9 @@ def command(paths: tuple[Path, ...], library_path: Path | None, as_json: bool, *
     """
     from earmark.library import Library
 
-    report = index_with_progress(Library(library_path), paths, always_report=True, **choices)
+    given = {name: value or None for name in ("classes", "nbest") if (value := choices.pop(name)) is not None}
+    settings = {"passages": given} if given else None
+    report = index_with_progress(Library(library_path), paths, always_report=True, settings=settings, **choices)
     if as_json:
         print_json([report])
 

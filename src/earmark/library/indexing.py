@@ -10,6 +10,7 @@ from pathlib import Path
 from earmark.audio import Facts, PathName
 from earmark.cores import core_count
 from earmark.errors import EarmarkError
+from earmark.library.engines import check_settings
 from earmark.library.executors import cluster_analysts, local_analysts
 from earmark.library.outcomes import IndexReport, Problem, Progress
 from earmark.library.runs import Run
@@ -37,8 +38,7 @@ def add(
     exclude = [exclude] if isinstance(exclude, str) else exclude
     if jobs is not None and jobs < 1:
         raise EarmarkError(f"At least one job is needed, not {jobs}.")
-    if settings and (unknown := settings.keys() - (engines := {indexer.name for indexer in store.indexers()})):
-        raise EarmarkError(f"There is no engine {min(unknown)!r}. The engines are {', '.join(sorted(engines))}.")
+    check_settings(settings or {})
     usable = [_is_usable(path) for path in paths]
     if not all(usable) and not store.exists():
         raise _no_such(paths[usable.index(False)])

@@ -71,6 +71,7 @@ class _Comparison:
     def __init__(self, writer: Writer, known: Iterable[sqlite3.Row], skipped: Iterable[sqlite3.Row]) -> None:
         self.changes = Changes()
         self._catalogue, self._roots = writer.catalogue, writer.roots
+        self._own = str(writer.path.resolve() / "rated")  # where the web page keeps excerpts
         self._absence = Absence(writer.roots)
         self._unseen = {self._roots.absolute(row): row for row in known}
         self._unseen_skipped = {self._roots.absolute(row): row for row in skipped}
@@ -80,7 +81,11 @@ class _Comparison:
     def see_folder(self, root: Root) -> None:
         def elsewhere(path: str, linked: bool) -> bool:  # another root answers for it, with its own exclusions
             owners = self._roots.above(path) if linked and os.sep + "." not in path else []
-            return self._roots.at(path, whole=True) is not None or any(owner.whole for owner in owners)
+            return (
+                path == self._own
+                or self._roots.at(path, whole=True) is not None
+                or any(owner.whole for owner in owners)
+            )
 
         def failed(error: OSError) -> None:
             if not isinstance(error, FileNotFoundError):

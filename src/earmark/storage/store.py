@@ -20,13 +20,7 @@ if TYPE_CHECKING:
 class Store:
     """The library in the folder `path`. `indexers` is called when an index is first read or built."""
 
-    def __init__(
-        self,
-        path: PathName,
-        indexers: Callable[[], Sequence[Indexer]] = lambda: (
-            __import__("importlib").import_module("earmark.analysis").INDEXERS
-        ),
-    ) -> None:
+    def __init__(self, path: PathName, indexers: Callable[[], Sequence[Indexer]]) -> None:
         self.path, self.indexers = Path(path).absolute(), indexers
         self._lock = threading.Lock()
         self._watch: _Watch | None = None

@@ -37,7 +37,10 @@ def in_background(work: Callable[[], Result]) -> Future[Result]:
 
 
 class Upkeep:
-    """Keeps a library quick to search. New `settings` are stored only with the indexes that were built from them."""
+    """Keeps a library quick to search.
+
+    New `settings` are stored only with the indexes that were built from them. None puts one back to its default.
+    """
 
     def __init__(
         self, writer: Writer, indexers: Callable[[], Sequence[Indexer]], settings: Settings | None = None
@@ -96,7 +99,8 @@ class Upkeep:
         self, indexer: Indexer, stored: StoredEngine | None, parts: Sequence[StoredPart]
     ) -> tuple[StoredEngine, dict[int, ArrayFile]]:
         """The engine's row as it should be, and the indexes that had to be built, by part."""
-        settings = self._settings.get(indexer.name, stored.settings if stored else {})
+        given = {**(stored.settings if stored else {}), **self._settings.get(indexer.name, {})}
+        settings = {name: value for name, value in given.items() if value is not None}
         recordings, seconds = sum(part.recordings for part in parts), sum(part.seconds for part in parts)
         engine = stored
         if not engine or engine.version != indexer.version or (indexer.fit and _outgrown(engine, recordings)):
@@ -151,11 +155,8 @@ class Upkeep:
         for part in group:
             writer.catalogue.execute("UPDATE recordings SET part = ? WHERE part = ?", (number, part.id))
             writer.catalogue.execute("DELETE FROM parts WHERE id = ?", (part.id,))
-        writer.catalogue.execute(
-            "UPDATE parts SET (recordings, seconds) = (SELECT count(*), total(seconds) FROM recordings WHERE part = :id)"
-            " WHERE id = :id",
-            {"id": number},
-        )
+        counts = "SELECT count(*), total(seconds) FROM recordings WHERE part = :id"
+        writer.catalogue.execute(f"UPDATE parts SET (recordings, seconds) = ({counts}) WHERE id = :id", {"id": number})
         return number
 
 

@@ -1,0 +1,277 @@
+"""Reading through FFmpeg, which is given the bytes of one file and can open nothing else."""
+
+import os
+import re
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from typing import Any, BinaryIO, cast
+
+import av
+import numpy as np
+from av.audio.frame import format_dtypes
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+
+from earmark.audio import Facts
+from earmark.audio.headers import WaveKind, ogg_ends
+from earmark.audio.sources import PIECE_SAMPLES, Piece, UnreadableError, as_floats, check_limits, tag
+from earmark.audio.timeline import BARE_FORMATS, RESETTING_FORMATS, ByteClock, Clock, holds_tag
+
+# A playlist names files and addresses. With no protocol allowed, FFmpeg can open none of them.
+_OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "8"}
+_LIVE_OPTIONS = {"max_probe_packets": "1", "analyzeduration": "500000"}
+_LIVE_PIECE_SECONDS = 0.1
+_TAG_ERRORS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+_RUN_UP_SECONDS = 1.0  # decoded before the wanted place, because a frame depends on those before it
+_MOST_FAILED_READS = 100
+_STATED_LENGTHS = frozenset({"aiff", "ape", "caf", "flac", "matroska", "mov", "w64", "wv"})
+_SHORTFALL_SECONDS = 0.5
+
+
+class Feed:
+    """A file as FFmpeg sees it. What is raised inside FFmpeg's callbacks, Ctrl-C too, is kept for `raise_any`."""
+
+    def __init__(self, file: BinaryIO, name: str, *, seekable: bool) -> None:
+        suffix = re.search(r"\.[0-9A-Za-z]{1,5}$", name)
+        self.name = "audio" + (suffix[0] if suffix else "")  # a hint for formats that have no header
+        self.file, self._seekable = file, seekable
+        self._read = getattr(file, "read1", file.read)  # a pipe gives what it has
+        self._error: BaseException | None = None
+
+    def read(self, count: int) -> bytes:
+        try:
+            return b"" if self._error else self._read(count) or b""
+        except BaseException as error:
+            self._error = error
+            return b""
+
+    def seekable(self) -> bool:
+        return self._seekable
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        try:
+            return self.file.seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return -1
+
+    def tell(self) -> int:
+        return self.file.tell()
+
+    @contextmanager
+    def aside(self) -> Iterator[BinaryIO]:
+        """The file, to be read elsewhere without FFmpeg noticing."""
+        at = self.file.tell()
+        yield self.file
+        self.file.seek(at)
+
+    def peek(self, at: int, count: int) -> bytes:
+        with self.aside() as file:
+            file.seek(at)
+            return file.read(count)
+
+    def raise_any(self) -> None:
+        if self._error:
+            raise self._error
+
+
+class FfmpegSource:
+    """The best audio stream of a file. Its time 0 is the first sample, or in a video the first picture."""
+
+    def __init__(self, feed: Feed, warnings: list[str], wave: WaveKind | None) -> None:
+        self._feed, self._warnings = feed, warnings
+        options = (
+            _OPTIONS | ({} if feed.seekable() else _LIVE_OPTIONS) | {"ignore_length": str(int(wave == "overlong"))}
+        )
+        try:
+            self._container = cast(InputContainer, av.open(cast(Any, feed), container_options=options, **_TAG_ERRORS))
+        except (av.FFmpegError, ValueError) as error:
+            feed.raise_any()
+            raise UnreadableError(_cause(error)) from None
+        streams = self._container.streams
+        stream = streams.best("audio") or next(iter(streams.audio), None)
+        if not isinstance(stream, av.AudioStream):
+            raise UnreadableError("it has no sound track")
+        if stream.codec_context is None:
+            raise UnreadableError("its codec is unknown")
+        for other in streams:
+            other.discard = Discard.default if other is stream else Discard.all
+        self._stream, self._tick = stream, float(stream.time_base or 0)
+        self._format = self._container.format.name.split(",")[0]
+        self._size, self._ogg = self._container.size if feed.seekable() else 0, None
+        if self._format == "ogg" and feed.seekable():
+            with feed.aside() as file:
+                self._ogg = ogg_ends(file)
+        self._clock = Clock(self._format)
+        self._damage: list[tuple[float, float]] = []
+        self._failure = "it holds no sound"
+        self.facts = self._facts()
+
+    def _facts(self) -> Facts:
+        container, codec = self._container, self._stream.codec_context
+        pictures = self._pictures()
+        # Ogg keeps its tags on the track. In a video, the track's title is "Stereo" or "English".
+        own = {} if pictures else self._stream.metadata
+        tags = {key.lower(): text for key, text in chain(own.items(), container.metadata.items())}
+        return Facts(
+            format=self._format,
+            codec=codec.codec.canonical_name,
+            bit_rate=codec.bit_rate or (None if pictures else container.bit_rate) or None,
+            rate=codec.sample_rate,
+            channels=codec.channels,
+            title=tag(tags.get("title")),
+            artist=tag(tags.get("artist") or tags.get("album_artist") or tags.get("author")),
+        )
+
+    def share_read(self) -> float:
+        return self._feed.tell() / self._size if self._size else 0.0
+
+    def _pictures(self) -> list[av.VideoStream]:
+        return [video for video in self._container.streams.video if not video.disposition & Disposition.attached_pic]
+
+    def pieces(self, begin_seconds: int) -> Generator[Piece, None, None]:
+        """Frames are gathered in FFmpeg's own queue, since a NumPy call for each would cost as much as decoding it."""
+        queue, size = av.AudioFifo(), 0
+        with self._container:
+            at = float(begin_seconds)  # where the queue's end lies
+            for now, frame in self._frames(begin_seconds):
+                rate = frame.sample_rate
+                missing = round((now - at) * rate)
+                if missing + frame.samples <= 0:
+                    continue
+                at = now + frame.samples / rate
+                frame.pts = None
+                if size and not missing:
+                    try:
+                        queue.write(frame)
+                    except ValueError:  # the rate or the channels have changed
+                        pass
+                    else:
+                        if queue.samples >= size:
+                            yield from _drain(queue)
+                        continue
+                yield from _drain(queue)
+                check_limits(rate, frame.layout.nb_channels)
+                queue = av.AudioFifo()
+                size = PIECE_SAMPLES if self._feed.seekable() else round(_LIVE_PIECE_SECONDS * rate)
+                for done in range(0, missing, PIECE_SAMPLES):
+                    yield Piece(np.zeros((frame.layout.nb_channels, min(missing - done, PIECE_SAMPLES)), "f4"), rate)
+                queue.write(frame)
+                if missing < 0:
+                    queue.read(-missing)
+            yield from _drain(queue)
+            self._warn()
+
+    def _frames(self, begin_seconds: int) -> Iterator[tuple[float, av.AudioFrame]]:
+        """Each decoded frame with its time. Those long before `begin_seconds` are passed over."""
+        clock, tick, decode = self._clock, self._tick, self._stream.codec_context.decode
+        bare = self._format in BARE_FORMATS
+        byte_clock = ByteClock(self._format, self._feed.peek if self._feed.seekable() else None)
+        run_up, usual_seconds = begin_seconds - _RUN_UP_SECONDS, 0.0
+        started = after_break = after_seek = passing = False
+        packets = self._packets()
+        while (packet := next(packets, None)) is not None:
+            if bare and (lost := byte_clock.lost_ticks(packet)):
+                self._lose(lost * tick)
+            seconds = (packet.duration or 0) * tick
+            if abs(seconds - usual_seconds) < tick:  # a time base may be too coarse to count frames in
+                seconds = usual_seconds
+            if started and clock.now < run_up and seconds and not after_seek:
+                clock.now += seconds + (0 if bare or packet.pts is None else clock.gap_before(packet.pts * tick))
+                passing = True
+                continue
+            try:
+                frames = decode(packet)
+            except av.FFmpegError as error:
+                self._failure, after_break = _cause(error), True
+                is_tag = holds_tag(bytes(packet))
+                seconds = seconds if bare and (started or not is_tag) else 0
+                if passing or after_seek or is_tag:
+                    clock.now += seconds
+                elif packet.size:
+                    self._lose(seconds)
+                continue
+            for frame in frames:
+                stamp = None if bare or (pts := frame.pts) is None else pts * tick
+                if after_seek or passing:
+                    clock.resume(stamp)
+                elif not started and stamp is not None:
+                    clock.now = self._lead_seconds(stamp)
+                if stamp is not None and (gap := clock.gap_before(stamp, exactly=after_break)):
+                    self._lose(gap)
+                now, after_break, after_seek, passing = clock.now, False, False, False
+                clock.now += frame.samples / frame.sample_rate
+                yield now, frame
+            if frames and not started:
+                started, usual_seconds = True, frames[0].samples / frames[0].sample_rate
+                if run_up > clock.now + _RUN_UP_SECONDS and self._seek(run_up):
+                    packets, after_seek = self._packets(), True
+        if not started:
+            raise UnreadableError(self._failure)
+
+    def _packets(self) -> Iterator[av.Packet]:
+        """Ending with the empty one that flushes the decoder."""
+        for _ in range(_MOST_FAILED_READS):
+            try:
+                yield from self._container.demux(self._stream)
+                break
+            except av.FFmpegError as error:
+                self._failure = _cause(error)
+                self._lose(0)
+        self._feed.raise_any()
+
+    def _lead_seconds(self, stamp: float) -> float:
+        """How long the pictures run before the first sound."""
+        starts = [
+            float(v.start_time * v.time_base) for v in self._pictures() if v.start_time is not None and v.time_base
+        ]
+        lead = stamp - starts[0] if starts else 0
+        return lead if 0 < lead < 3600 else 0.0
+
+    def _seek(self, seconds: float) -> bool:
+        """Jump, if the container's times can be relied on. Otherwise packets are counted, which is slower."""
+        steady = not self._ogg.chained if self._ogg else self._format not in BARE_FORMATS | RESETTING_FORMATS
+        if steady and self._feed.seekable() and self._tick and (stamp := self._clock.stamp_at(seconds)) is not None:
+            with suppress(av.FFmpegError, OverflowError):
+                self._container.seek(int(stamp / self._tick), stream=self._stream)
+                return True
+        return False
+
+    def _lose(self, seconds: float) -> None:
+        self._damage.append((self._clock.now, seconds))
+        self._clock.now += seconds
+
+    def _warn(self) -> None:
+        end = self._clock.now
+        inside = [(at, seconds) for at, seconds in self._damage if at + seconds < end]
+        if inside:
+            lost = sum(seconds for _, seconds in inside)
+            self._warnings.append(f"it is damaged at {inside[0][0]:.1f} s ({lost:.2f} s of sound are lost in all)")
+        stated = 0.0
+        if self._format in _STATED_LENGTHS or (self._format == "mp3" and self._stream.start_time):  # a Xing header
+            whole = 0 if self._pictures() else (self._container.duration or 0) / av.time_base
+            stated = (self._stream.duration or 0) * self._tick or whole
+        if stated > end + _SHORTFALL_SECONDS:
+            self._warnings.append(f"it ends at {end:.1f} s, though its header promises {stated:.1f} s")
+        elif self._ogg and self._ogg.cut_short:
+            self._warnings.append(f"it is cut short at {end:.1f} s")
+
+
+def _drain(queue: av.AudioFifo) -> Iterator[Piece]:
+    if (frame := queue.read()) is None:
+        return
+    kind, channels = format_dtypes.get(frame.format.name, "i8"), frame.layout.nb_channels
+    if frame.format.is_planar:
+        samples = np.array([np.frombuffer(plane, kind, frame.samples) for plane in frame.planes[:channels]])
+    else:
+        samples = np.frombuffer(frame.planes[0], kind, frame.samples * channels).reshape(-1, channels).T
+    speakers = tuple(channel.name for channel in frame.layout.channels) if channels > 2 else ()
+    yield Piece(as_floats(samples), frame.sample_rate, speakers)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, EOFError):
+        return "no audio could be decoded (the file ends inside its header)"
+    if isinstance(error, av.InvalidDataError):
+        return "no audio could be decoded (it is not in a known format, or it is damaged)"
+    return f"no audio could be decoded ({getattr(error, 'strerror', None) or error})"

@@ -1,0 +1,110 @@
+"""Keeping time through damage. Sound that is lost becomes silence of the same length, so what follows stays in place."""
+
+import re
+from collections.abc import Callable
+
+import av
+
+# In these formats frames simply follow each other, and FFmpeg's times only count the frames that it found.
+BARE_FORMATS = frozenset({"mp3", "aac", "loas", "ac3", "eac3", "dts"})
+# The clocks of these may be set anew at any point, as where two broadcasts were joined.
+RESETTING_FORMATS = frozenset({"mpegts", "mpeg", "ogg"})
+_JITTER_SECONDS = 0.06  # containers round their times, and Vorbis is stamped up to a long block out
+_LONGEST_GAP_SECONDS, _LONGEST_DROPOUT_SECONDS = 3600.0, 30.0  # a longer jump is a new clock, not a hole
+_TAGS = re.compile(rb"ID3[\2-\4]\0|APETAGEX|LYRICSBEGIN|^TAG", re.DOTALL)
+_LONGEST_AC3_FRAME = 3840
+_ADTS_CHECKS = 16  # packets between looks at the file
+_ADTS_REACH = 1 << 22  # bytes of ruin that are looked across
+
+
+class Clock:
+    """Follows the times that a container gives its frames. `now` is where the sound so far ends, in seconds."""
+
+    def __init__(self, container_format: str) -> None:
+        self.now = 0.0
+        self._origin: float | None = None
+        self._stamped = container_format not in BARE_FORMATS
+        self._jitter = 0.001 if container_format == "flac" else _JITTER_SECONDS
+        self._longest = _LONGEST_DROPOUT_SECONDS if container_format in RESETTING_FORMATS else _LONGEST_GAP_SECONDS
+
+    def gap_before(self, stamp: float | None, *, exactly: bool = False) -> float:
+        """The seconds that are missing before a frame with that time. `exactly` is for one that follows a break."""
+        if stamp is None or not self._stamped:
+            return 0.0
+        if self._origin is None:
+            self._origin = stamp - self.now
+        late = stamp - self._origin - self.now
+        if late < -self._jitter or late > self._longest:
+            self._origin += late
+            return 0.0
+        return max(late, 0.0) if exactly or late > self._jitter else 0.0
+
+    def stamp_at(self, seconds: float) -> float | None:
+        return None if self._origin is None else self._origin + seconds
+
+    def resume(self, stamp: float | None) -> None:
+        """Set the clock by the first frame after a seek."""
+        if stamp is not None and self._stamped and self._origin is not None:
+            self.now = stamp - self._origin
+
+
+class ByteClock:
+    """Times the ruined bytes of a bare stream by its mean bit rate: exactly if that is constant, and otherwise nearly.
+
+    It looks only at packets, so it agrees with itself whether they are decoded or passed over. `peek(at, count)` reads
+    the file, if that can be done.
+    """
+
+    def __init__(self, container_format: str, peek: Callable[[int, int], bytes] | None) -> None:
+        self._format, self._peek = container_format, peek
+        self._bytes = self._ticks = self._count = 0
+        self._owed_ticks = 0.0
+        self._dropped_bytes = self._verified = 0
+
+    def lost_ticks(self, packet: av.Packet) -> int:
+        """The time that is missing at `packet`, in whole frames and the stream's time base."""
+        size, ticks = packet.size, packet.duration
+        if not ticks or size < 2:
+            return 0
+        if self._format == "mp3":  # FFmpeg joins ruined bytes to the next good frame
+            head = memoryview(packet)
+            ruined = head[0] != 0xFF or head[1] < 0xE0
+        else:
+            ruined = self._format == "ac3" and size > _LONGEST_AC3_FRAME
+        if ruined:
+            return 0 if holds_tag(bytes(packet)) else self._owe(size, ticks, counted=ticks)
+        self._bytes += size
+        self._ticks += ticks
+        self._count += 1
+        if self._format == "aac" and self._count % _ADTS_CHECKS == 0:
+            return self._owe(self._newly_dropped(packet), ticks, counted=0)
+        return 0
+
+    def _owe(self, size: int, ticks: int, *, counted: int) -> int:
+        if not size or not self._bytes:
+            return 0
+        self._owed_ticks += size * self._ticks / self._bytes - counted
+        paid = max(round(self._owed_ticks / ticks), 0) * ticks
+        self._owed_ticks -= paid
+        return paid
+
+    def _newly_dropped(self, packet: av.Packet) -> int:
+        """FFmpeg drops ruined ADTS without a trace, so the packet is looked for in the file."""
+        if self._peek is None or packet.pos is None:
+            return 0
+        data, expected, dropped = bytes(packet), packet.pos + self._dropped_bytes, 0
+        if self._peek(expected, len(data)) != data:
+            dropped = max(self._peek(expected, _ADTS_REACH >> 8).find(data), 0)
+            dropped = dropped or max(self._peek(expected, _ADTS_REACH).find(data), 0)
+        between, self._verified = self._verified, expected + dropped
+        self._dropped_bytes += dropped
+        return (
+            dropped
+            if dropped and not holds_tag(self._peek(between, min(expected + dropped - between, _ADTS_REACH)))
+            else 0
+        )
+
+
+def holds_tag(data: bytes) -> bool:
+    """Where files were joined, a tag lies between frames. It is neither damage nor time."""
+    return _TAGS.search(data) is not None
