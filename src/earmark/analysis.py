@@ -11,6 +11,8 @@ from earmark.audio import RATE
 from earmark.features.blocks import blocks
 from earmark.features.measured import Measured
 from earmark.features.stored import stored_rows
+from earmark.neighbours import index as neighbours_index
+from earmark.neighbours import stored as neighbours_stored
 from earmark.passages import index as passages_index
 from earmark.storage.parts import Indexer
 
@@ -33,8 +35,9 @@ class Analysis:
 
 
 FRAMES = Extractor(stored_rows)
-RECORDING: tuple[Extractor, ...] = (FRAMES,)
-INDEXERS: tuple[Indexer, ...] = (passages_index.INDEXER,)
+NEIGHBOURS = Extractor(neighbours_stored.rows, neighbours_stored.finish)
+RECORDING: tuple[Extractor, ...] = (FRAMES, NEIGHBOURS)
+INDEXERS: tuple[Indexer, ...] = (passages_index.INDEXER, neighbours_index.INDEXER)
 
 
 def analyse(chunks: Iterable[Floats], extractors: Sequence[Extractor] = RECORDING) -> Analysis:

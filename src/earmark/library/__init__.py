@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import platformdirs
 
+from earmark.library.engines import indexers
 from earmark.storage.store import Store
 
 if TYPE_CHECKING:
     from earmark.audio import Clip, PathName
     from earmark.library.checking import CheckReport
     from earmark.library.duplicates import DuplicateGroup
-    from earmark.library.indexing import IndexReport, Progress
     from earmark.library.info import Info
+    from earmark.library.outcomes import IndexReport, Progress
     from earmark.library.results import Match, Neighbour
     from earmark.passages.settings import Cascade, Stage
 
@@ -31,7 +32,7 @@ class Library:
     def __init__(self, path: PathName | None = None) -> None:
         default = os.environ.get("EARMARK_LIBRARY") or platformdirs.user_data_path("earmark") / "library"
         self.path = Path(path or default).expanduser().absolute()
-        self.store = Store(self.path)
+        self.store = Store(self.path, indexers)
 
     def __repr__(self) -> str:
         return f"Library({str(self.path)!r})"

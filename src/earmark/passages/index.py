@@ -58,7 +58,7 @@ def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
         raise LibraryError("a recording may be up to 300 hours long")
     lasts, units = np.repeat(step_offsets[1:] - 1, np.diff(offsets)), np.flatnonzero(audible)
     units = units if len(units) else np.zeros(1, np.int64)
-    classes = chosen.classes or max(min(round(2 * len(units) ** 0.5), len(units) // 6, _MOST_CLASSES), 1)
+    classes = chosen.classes or max(min(round(len(units) ** 0.5), len(units) // 6, _MOST_CLASSES), 1)
     sample = np.sort(np.random.default_rng(0).permutation(units)[: max(classes * _SAMPLES_A_CLASS, 4096)])
     index: dict[str, Array] = {"units": offsets}
     for rough in get_args(Rough):

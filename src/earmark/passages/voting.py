@@ -93,7 +93,7 @@ def shared_classes(index: Arrays, voters: Voters) -> Array:
 
 
 def _default_nbest(classes: int) -> int:
-    return max(round(classes**0.5 / 2), 2)
+    return int(np.clip(classes**0.5 / 2, 2, 12))
 
 
 def _rank_weights(count: int) -> Array:
