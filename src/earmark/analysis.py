@@ -8,6 +8,8 @@ import numpy as np
 
 from earmark.arrays import Array, Arrays, Floats
 from earmark.audio import RATE
+from earmark.copies import index as copies_index
+from earmark.copies import stored as copies_stored
 from earmark.features.blocks import blocks
 from earmark.features.measured import Measured
 from earmark.features.stored import stored_rows
@@ -35,9 +37,10 @@ class Analysis:
 
 
 FRAMES = Extractor(stored_rows)
+PEAKS = Extractor(copies_stored.rows)
 NEIGHBOURS = Extractor(neighbours_stored.rows, neighbours_stored.finish)
-RECORDING: tuple[Extractor, ...] = (FRAMES, NEIGHBOURS)
-INDEXERS: tuple[Indexer, ...] = (passages_index.INDEXER, neighbours_index.INDEXER)
+RECORDING: tuple[Extractor, ...] = (FRAMES, PEAKS, NEIGHBOURS)
+INDEXERS: tuple[Indexer, ...] = (passages_index.INDEXER, copies_index.INDEXER, neighbours_index.INDEXER)
 
 
 def analyse(chunks: Iterable[Floats], extractors: Sequence[Extractor] = RECORDING) -> Analysis:

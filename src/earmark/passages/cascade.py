@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.arrays import Array, Floats
+from earmark.arrays import Array, Flags, Floats
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.stretches import Stretches
 from earmark.passages import voting
@@ -20,6 +20,7 @@ from earmark.passages.index import INDEXER
 from earmark.passages.settings import Cascade
 from earmark.perception import stages
 from earmark.perception.model import Model
+from earmark.perception.scale import SIMILAR
 from earmark.storage.parts import Part
 
 # The default numbers of candidates are what fits in a fixed amount of work, counted in steps that are compared.
@@ -54,7 +55,7 @@ class Search:
     def run(self, min_score: float, report: Callable[[str, int | None, int], None]) -> list[Passage]:
         """The best passages, best first. `report` hears of each stage's candidates, in and out, as it ends."""
         limits = self.model.thresholds
-        lifted = min_score < 2.5  # a model's thresholds only promise to keep what passes the default score
+        lifted = min_score < SIMILAR  # a model's thresholds only promise to keep what passes the default score
         max_means, max_rough = (
             given if given is not None else np.inf if lifted else default
             for given, default in [(self.cascade.max_means, limits.means), (self.cascade.max_rough, limits.rough)]
@@ -74,8 +75,19 @@ class Search:
         return int(self.clip.offsets[-1]) // STEP_FRAMES
 
     @cached_property
+    def _wanted(self) -> list[Flags]:
+        """Each part's wanted slots, less the recordings that are taken from end to end."""
+        wanted = [part.wanted.copy() for part in self.parts]
+        for part, flags in zip(self.parts, wanted, strict=True):
+            for span in (span for span in self.taken if span.start == 0):
+                for slot in np.flatnonzero(part.ids == span.recording):
+                    flags[slot] &= span.stop < len(part.tables["voice"][slot])
+        return wanted
+
+    @cached_property
     def _units(self) -> list[int]:
-        return [int(np.diff(part.indexes[INDEXER.name]["units"])[part.wanted].sum()) for part in self.parts]
+        counts = (np.diff(part.indexes[INDEXER.name]["units"]) for part in self.parts)
+        return [int(count[wanted].sum()) for count, wanted in zip(counts, self._wanted, strict=True)]
 
     @cached_property
     def _rows(self) -> Floats:
@@ -90,18 +102,18 @@ class Search:
         few = voters.thinned(int(np.clip(_VOTER_UNITS // max(total, 1), 16, voting.MOST_VOTERS)))
         windows = self.cascade.candidates or max(_WINDOW_STEPS // (self._steps + 8), 40, 4 * self._most_finalists)
         found = [np.zeros(0, CANDIDATE)]
-        for number, part in enumerate(self.parts):
+        for number, (part, wanted) in enumerate(zip(self.parts, self._wanted, strict=True)):
             if not self._units[number]:
                 continue
             index, lengths = part.indexes[INDEXER.name], np.diff(part.tables["voice"].offsets)
             share, short = (self._units[number] / total) ** 0.5, self._is_short(lengths)
             quota = min(int(np.ceil(windows * share)) + len(self.taken), self._units[number])
-            if (part.wanted & ~short).any():
-                slots, steps, votes = voting.propose(index, part.wanted & ~short, few, self.cascade, quota)
+            if (wanted & ~short).any():
+                slots, steps, votes = voting.propose(index, wanted & ~short, few, self.cascade, quota)
                 found.append(placed := in_slots(self.parts, number, slots, self._steps))
                 placed["start"] += steps.clip(0, np.maximum(lengths[slots] - self._steps, 0))
                 placed["stop"], placed["distance"] = np.minimum(placed["start"] + self._steps, placed["end"]), 1 - votes
-            if len(slots := np.flatnonzero(part.wanted & short)):
+            if len(slots := np.flatnonzero(wanted & short)):
                 slots = slots[np.argsort(-voting.shared_classes(index, voters)[slots], kind="stable")]
                 slots = slots[: int(np.ceil(max(2 * self.top, 24) * share))]
                 affordable = np.searchsorted(lengths[slots].cumsum() * self._steps, _INNER_CELLS * share)

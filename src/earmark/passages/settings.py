@@ -48,7 +48,7 @@ class Cascade:
     max_rough: float | None = None
     """The largest distance that passes stage 2."""
     candidates: int | None = None
-    """The most windows that leave stage 0."""
+    """The most windows that leave stage 0, besides recordings that are under half as long as the clip."""
     finalists: int | None = None
     """The most passages that leave stage 2."""
 

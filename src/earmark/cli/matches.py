@@ -1,0 +1,88 @@
+"""The forms in which `search` writes its matches. Each takes batches as they come, and flushes after every one."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import click
+
+from earmark.cli.output import clock, print_json, print_table, printable, short_path
+from earmark.library.results import Match
+
+Batches = Iterable[Sequence[Match]]
+
+
+def as_table(batches: Batches) -> None:
+    """A table for each clip."""
+    from earmark.perception.scale import words
+
+    headings = ("score", "match", "start", "end", "in the clip", "change", "recording", "title", "artist")
+    for matches in filter(None, batches):
+        rows = [
+            (
+                f"{match.score:.2f}",
+                "copy" if match.same else words(match.score),
+                clock(match.start),
+                clock(match.end),
+                f"{clock(match.query_start)}-{clock(match.query_end)}",
+                _change(match),
+                short_path(match.path),
+                match.title,
+                match.artist,
+            )
+            for match in matches
+        ]
+        print_table(headings, rows, title=short_path(Path(matches[0].query)), right=("score", "start", "end"))
+
+
+def _change(match: Match) -> str:
+    """How the clip differs from a copy, where that could be heard."""
+    faster, higher = (match.tempo or 1) - 1, match.pitch or 0
+    changes = [f"tempo {faster:+.1%}"] * (abs(faster) >= 0.005) + [f"pitch {higher:+.1f}"] * (abs(higher) >= 0.1)
+    return ", ".join(changes)
+
+
+def as_json(batches: Batches) -> None:
+    """JSON Lines."""
+    for matches in batches:
+        print_json(matches)
+
+
+def as_csv(batches: Batches) -> None:
+    """One table of all fields."""
+    from earmark.spreadsheets import write_table
+
+    def rows() -> Iterator[list[object]]:
+        for matches in batches:
+            yield from (list(vars(match).values()) for match in matches)
+            sys.stdout.flush()
+
+    write_table(sys.stdout, [field.name for field in fields(Match)], rows())
+
+
+def as_labels(batches: Batches) -> None:
+    """An Audacity label track for the recording."""
+    for matches in batches:
+        for match in matches:
+            _label(match.start, match.end, f"{Path(match.query).name} in {match.path.name} ({match.score:.2f})")
+
+
+def as_clip_labels(batches: Batches) -> None:
+    """An Audacity label track for the clip."""
+    for matches in batches:
+        for match in matches:
+            _label(match.query_start, match.query_end, f"{match.path.name} at {clock(match.start)} ({match.score:.2f})")
+
+
+def _label(start: float, end: float, text: str) -> None:
+    click.echo(f"{start:.3f}\t{end:.3f}\t{printable(text)}")
+
+
+FORMATS: dict[str, Callable[[Batches], None]] = {
+    "table": as_table,
+    "json": as_json,
+    "csv": as_csv,
+    "labels": as_labels,
+    "clip-labels": as_clip_labels,
+}

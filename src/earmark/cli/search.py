@@ -1,0 +1,119 @@
+"""`earmark search`."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from earmark.cli import FAILED, NOTHING_FOUND, options
+from earmark.cli.batch import each_query
+from earmark.cli.index import index_with_progress
+from earmark.cli.matches import FORMATS, Batches
+from earmark.cli.output import warn
+from earmark.errors import AudioError
+from earmark.library import Library
+from earmark.library.results import Match
+from earmark.passages.settings import Cascade, Stage
+
+STDIN = "-"
+
+
+def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> Cascade:
+    names, values = [field.name for field in fields(Cascade)], dict[str, Any]()
+    for pair in pairs:
+        name, _, values[name] = pair.partition("=")
+        if name not in names:
+            raise click.BadParameter(f"{name!r} is not one of {', '.join(names)}.")
+        with suppress(ValueError):
+            values[name] = json.loads(values[name])
+    return Cascade(**values)
+
+
+@click.command()
+@click.argument("clips", metavar="CLIP...", nargs=-1, required=True)
+@click.option("--same", is_flag=True, help="Only copies: the same recorded sound, however damaged.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="At most N results. By default ten, or all copies.")
+@click.option("--min-score", type=click.FloatRange(1, 4), default=2.5, metavar="S", help="2.5 by default; 1 shows all.")
+@click.option("--start", type=options.TIME, help="Search for the clip from this time on, such as 1:23.5.")
+@click.option("--end", type=options.TIME, help="Search for the clip up to this time.")
+@click.option("--in", "inside", type=options.PATH, metavar="PATH", help="Index PATH first, and keep to it.")
+@options.under
+@options.model
+@click.option("--cascade", multiple=True, metavar="NAME=VALUE", callback=_cascade, help="Set a parameter of a stage.")
+@click.option("--explain", is_flag=True, help="Show each stage's candidates and time.")
+@click.option("--format", "form", type=click.Choice(list(FORMATS)), default="table", help="Labels are for Audacity.")
+@options.as_json
+@click.option("--extract", "folder", type=options.PATH, metavar="DIR", help="Write each passage to DIR as a WAV file.")
+@options.library
+def command(
+    clips: Sequence[str],
+    inside: Path | None,
+    explain: bool,
+    form: str,
+    as_json: bool,
+    folder: Path | None,
+    library_path: Path | None,
+    **settings: Any,
+) -> None:
+    """Find a clip's copies, then the passages that sound like it.
+
+    The clip `-` is standard input. With --same, that may be a live stream: each copy is written soon after it ends.
+    """
+    if inside and settings["under"]:
+        raise click.UsageError("--in keeps to its own folder, so leave out --under.")
+    library = Library(library_path)
+    if inside:
+        index_with_progress(library, [inside])
+        settings["under"] = inside
+    live = settings["same"] and list(clips) == [STDIN] and settings["start"] is None and settings["end"] is None
+    batches = _follow(library, settings) if live else _search(library, clips, explain, settings)
+    FORMATS["json" if as_json else form](_extracted(batches, folder) if folder else batches)
+
+
+def _search(library: Library, clips: Sequence[str], explain: bool, settings: dict[str, Any]) -> Batches:
+    stages: list[list[Stage]] = [[] for _ in clips]
+
+    def work(number: int) -> list[Match]:
+        clip = sys.stdin.buffer if clips[number] == STDIN else clips[number]
+        return library.search(clip, explain=stages[number].append if explain else None, **settings)
+
+    for number, matches in each_query(range(len(clips)), work):
+        for stage in stages[number]:
+            counts = " -> ".join(f"{n:,}" for n in (stage.candidates_in, stage.candidates_out) if n is not None)
+            warn(f"{clips[number]}: {stage.name:<9}{counts:>22}{stage.seconds * 1000:9.1f} ms")
+        if not matches:
+            hint = "no copies found" if settings["same"] else f"nothing scores {settings['min_score']:g} or more"
+            warn(f"{clips[number]}: {hint}.")
+        yield matches
+
+
+def _follow(library: Library, settings: dict[str, Any]) -> Batches:
+    found = 0
+    for match in library.follow(sys.stdin.buffer, under=settings["under"]):
+        if match.score >= settings["min_score"]:
+            yield [match]
+            if (found := found + 1) == settings["top"]:
+                break
+    if not found:
+        raise click.exceptions.Exit(NOTHING_FOUND)
+
+
+def _extracted(batches: Batches, folder: Path) -> Iterator[Sequence[Match]]:
+    from earmark.library.extracting import extract
+
+    failed = False
+    for matches in batches:
+        yield matches
+        for match in matches:
+            try:
+                extract(match, folder)
+            except AudioError as error:
+                warn(f"Not extracted: {error}")
+                failed = True
+    if failed:
+        raise click.exceptions.Exit(FAILED)

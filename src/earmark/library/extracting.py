@@ -1,0 +1,26 @@
+"""Matched passages as audio files of their own."""
+
+import io
+import itertools
+import os
+from pathlib import Path
+
+from earmark.audio.excerpts import write_excerpt
+from earmark.library.results import Match
+
+_LONGEST_STEM_BYTES = 200  # most file systems allow 255 for the whole name
+
+
+def extract(match: Match, folder: Path) -> Path:
+    """Write the passage to a WAV file in `folder`, named for its recording and times. No other file is written over."""
+    sound = io.BytesIO()
+    write_excerpt(match.path, match.start, match.end, sound)
+    stem = match.path.stem
+    while len(os.fsencode(stem)) > _LONGEST_STEM_BYTES:
+        stem = stem[:-1]
+    folder.mkdir(parents=True, exist_ok=True)
+    names = (f"{stem} {match.start:.2f}-{match.end:.2f}{f' ({n})' if n > 1 else ''}.wav" for n in itertools.count(1))
+    target = next(path for name in names if not os.path.lexists(path := folder / name))
+    with target.open("xb") as file:
+        file.write(sound.getbuffer())
+    return target

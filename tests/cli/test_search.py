@@ -1,0 +1,125 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+import soundfile
+
+import earmark
+from tests.sounds import RATE, cut, music, noise, write
+
+SONG = music(75, seed=1)
+NAME = "=SUM(1) [red]\x1b[2J.flac"
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    earmark.Library(home / "library").add(write(home / "audio" / NAME, np.column_stack([SONG, SONG / 2])).parent)
+    write(home / "=clip.wav", cut(SONG, 62, 66))
+    write(home / "noise.wav", noise(2))
+    write(home / "silence.wav", np.zeros(RATE))
+    (home / "broken.mp3").write_text("not audio")
+    return home
+
+
+@pytest.fixture
+def search(run, home, monkeypatch):
+    monkeypatch.chdir(home)
+    return lambda *words, **options: run("search", *words, "--library", "library", **options)
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_a_first_search_is_one_command(run, home):
+    result = run("search", home / "=clip.wav", "--in", home / "audio", "--json")
+    best = lines(result)[0]
+    assert result.exit_code == 0
+    assert (best["query"], best["path"], best["same"]) == (str(home / "=clip.wav"), str(home / "audio" / NAME), True)
+    times = [best[name] for name in ("start", "end", "query_start", "query_end", "tempo", "pitch")]
+    assert times == pytest.approx([62, 66, 0, 4, 1, 0], abs=0.1)
+
+
+def test_the_table_shows_times_and_names_as_text(search):
+    shown = search("=clip.wav", "--same").stdout
+    assert "1:02.0" in shown
+    assert "audio/=SUM(1) [red]\\x1b[2J.flac" in shown
+
+
+def test_a_name_in_csv_is_no_formula(search):
+    (row,) = csv.DictReader(io.StringIO(search("=clip.wav", "--same", "--format", "csv").stdout))
+    assert row["query"] == "'=clip.wav"
+    assert float(row["start"]) == pytest.approx(62, abs=0.1)
+
+
+@pytest.mark.parametrize(("form", "times"), [("labels", [62, 66]), ("clip-labels", [0, 4])])
+def test_labels_have_three_fields(search, form, times):
+    start, end, text = search("=clip.wav", "--same", "--format", form).stdout.split("\t")
+    assert [float(start), float(end)] == pytest.approx(times, abs=0.1)
+    assert "\\x1b[2J.flac" in text
+
+
+def test_extract_writes_the_passage_and_never_over_a_file(search, tmp_path):
+    for _ in range(2):
+        (match,) = lines(search("=clip.wav", "--same", "--json", "--extract", tmp_path / "out"))
+    files = list((tmp_path / "out").iterdir())
+    assert len(files) == 2
+    sound, _ = soundfile.read(files[0])
+    np.testing.assert_allclose(sound[:RATE, 0], cut(SONG, match["start"], match["end"])[:RATE], atol=1e-3)
+
+
+def test_times_may_be_typed_as_on_a_clock(search):
+    (match,) = lines(search("=clip.wav", "--same", "--json", "--start", "0:00:01.5", "--end", "0:03.5"))
+    assert (match["query_start"], match["start"], match["end"]) == pytest.approx((1.5, 63.5, 65.5), abs=0.1)
+
+
+@pytest.mark.parametrize("same", [[], ["--same"]])
+def test_standard_input_is_a_clip(search, home, same):
+    result = search("-", "--json", *same, stdin=(home / "=clip.wav").read_bytes())
+    assert lines(result)[0]["start"] == pytest.approx(62, abs=0.1)
+
+
+@pytest.mark.parametrize(("clip", "message"), [("noise.wav", "nothing scores 2.5"), ("silence.wav", "is silent")])
+def test_nothing_found_is_status_1(search, clip, message):
+    result = search(clip, "--json")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert message in result.stderr
+
+
+def test_a_bad_clip_is_reported_and_the_rest_run(search):
+    result = search("broken.mp3", "missing.wav", "silence.wav", "=clip.wav", "--same", "--json")
+    assert result.exit_code == 2
+    assert [match["query"] for match in lines(result)] == ["=clip.wav"]
+    assert [line.split(":")[0] for line in result.stderr.splitlines()] == ["broken.mp3", "missing.wav", "silence.wav"]
+
+
+def test_explain_goes_to_stderr(search):
+    result = search("=clip.wav", "--json", "--explain", "--cascade", "candidates=5", "--cascade", "score=s1")
+    assert lines(result)
+    assert all(name in result.stderr for name in ("copies", "0 index", "1 means", "2 DTW", "3 model"))
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--start", "soon"], "not a time"),
+        (["--start", "3", "--end", "2"], "no sound from 3 s to 2 s"),
+        (["--cascade", "depth=3"], "not one of"),
+        (["--cascade", "nbest=many"], "whole number"),
+        (["--model", "missing.json"], "missing.json"),
+        (["--in", "audio", "--under", "audio"], "leave out --under"),
+    ],
+)
+def test_bad_options_are_status_2_with_their_cause(search, words, cause):
+    result = search("=clip.wav", *words)
+    assert result.exit_code == 2
+    assert cause in result.stderr
+
+
+def test_a_missing_library_says_how_to_make_one(run, home):
+    result = run("search", home / "=clip.wav")
+    assert result.exit_code == 2
+    assert "earmark index" in result.stderr
