@@ -1,0 +1,1 @@
+"""Find copies of a recorded sound, however damaged, from the peaks of its spectrogram."""

@@ -1,0 +1,82 @@
+"""Which hypotheses are tried, how much work each gets, and how much evidence each then needs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from earmark.arrays import Array
+from earmark.copies.evidence import EVIDENCE, surprises, weigh
+from earmark.copies.index import TICK_SECONDS
+from earmark.copies.peaks import Peaks
+from earmark.copies.voting import Landmarks, Sweep, candidates
+from earmark.storage.parts import Part
+
+_CHANGE = math.log(1.12)
+SEARCH = (
+    Sweep(pitch=0.0, tempo=0.0, linked=False, landmarks=4000, votes=80_000, candidates=60),
+    Sweep(pitch=_CHANGE, tempo=0.0, linked=True, landmarks=800, votes=60_000, candidates=40),
+    Sweep(pitch=_CHANGE, tempo=_CHANGE, linked=False, landmarks=400, votes=8_000, candidates=12),
+)
+"""Unchanged; faster or slower like a tape; tempo and pitch each on its own. The work is that for `_USUAL_SECONDS`."""
+
+FALSE_MATCHES = 2e-5
+"""The bound on the expected number of chance matches for one sweep of one window, in a library of any size."""
+
+_USUAL_SECONDS = 20_000
+_LEAST_SECONDS = 600  # a smaller library gets no lower threshold: the model of chance is not that exact
+_DISTINCT_SECONDS, _DISTINCT_PITCH = 0.01, 0.001  # lines closer than this are one hypothesis
+
+
+class Window:
+    """Some seconds of a clip."""
+
+    def __init__(self, peaks: Peaks, start: float, end: float) -> None:
+        self.peaks, self.start, self.end = peaks, start, end
+        self.odds = surprises(peaks) if len(peaks) else np.empty(0)
+
+    def pieces(self, part: Part, slots: Array, lines: Array, spans: Array | None = None, free: bool = False) -> Array:
+        """What each line finds here, or in its span if that is narrower."""
+        spans = np.full((len(lines), 2), (self.start, self.end)) if spans is None else spans.clip(self.start, self.end)
+        return weigh(self.peaks, self.odds, part.tables["peaks"], slots, lines, spans, free)
+
+
+def threshold(sweep: Sweep, library_seconds: float, window_seconds: float) -> float:
+    """The evidence that chance reaches `FALSE_MATCHES` times at most, over all the lines that a sweep could find."""
+    lines = max(library_seconds, _LEAST_SECONDS) / _DISTINCT_SECONDS
+    lines *= 1 + 2 * sweep.pitch / _DISTINCT_PITCH
+    lines *= 1 + sweep.tempo * window_seconds / _DISTINCT_SECONDS
+    return math.log(lines / FALSE_MATCHES)
+
+
+def sweep_window(
+    window: Window, parts: Sequence[Part], sweeps: Sequence[Sweep]
+) -> Iterator[tuple[Part, int, list[float], float]]:
+    """The part, slot, piece and threshold of each line that has the evidence it needs. Some are found repeatedly."""
+    if len(window.peaks) < 2:
+        return
+    lengths = [int(part.indexes["copies"]["starts"][-1]) * TICK_SECONDS for part in parts]
+    total = sum(lengths)
+    landmarks = Landmarks(window.peaks, max(sweep.landmarks for sweep in sweeps))
+    for sweep in sweeps:
+        needed = threshold(sweep, total, window.end - window.start)
+        for part, length in zip(parts, lengths, strict=True):
+            for slots, lines in candidates(landmarks, part, _scaled(sweep, length, total)):
+                pieces = window.pieces(part, slots, lines, free=sweep.pitch > 0)
+                passed = np.flatnonzero(pieces[:, EVIDENCE] > needed)
+                for slot, piece in zip(slots[passed].tolist(), pieces[passed].tolist(), strict=True):
+                    yield part, slot, piece, needed
+                if len(passed) == 0 or passed[-1] < len(slots) // 2:
+                    break
+
+
+def _scaled(sweep: Sweep, seconds: float, total: float) -> Sweep:
+    """One part's share. Work grows more slowly than the library, and a small part gets more than its due."""
+    share = max(total / _USUAL_SECONDS, 1) ** 0.6 * (seconds / total) ** 0.9
+    return replace(
+        sweep,
+        landmarks=round(sweep.landmarks * max(seconds / total, 0.04) ** 0.3),
+        votes=round(sweep.votes * max(share, 0.1)),
+        candidates=round(sweep.candidates * max(share, 0.1)) + 2,
+    )
