@@ -39,7 +39,8 @@ def _pair(a: Path, b: Path, model: str | None, plot: Path | None, as_json: bool)
     chosen = load_model(model) if model else None
     first, second = read_sound(a), read_sound(b)
     chosen = chosen or default_model(first.features, second.features)
-    result, shared = compare_sounds([(first, second)], chosen)[0], shared_ranges(a, b)
+    result = compare_sounds([(first, second)], chosen)[0]
+    shared = shared_ranges(a, b) if a.is_file() and b.is_file() else []  # a pipe cannot be read twice
     verdict = f"{result.score:.2f}  {result.words}"
     if as_json:
         print_json([vars(result) | {"shared": shared}])

@@ -18,7 +18,8 @@ from earmark.perception.svm import fit_ranker
 MISS_RATE = 0.02
 FIRM = 10.0  # listening tests disagree so much that weights which stay near to equal carry best to a new one
 LOOSE = 0.03
-_STEEPNESS = (2.0, 6.0)  # noisy ratings ask for a flatter curve, on which a re-encoded copy would lose too much
+_NEAR = (1.5, 6.0)  # noisy ratings ask for a flatter curve, on which a re-encoded copy would lose too much
+_FAR = (1.0, 6.0)  # and on which nothing would be called not similar
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,14 @@ def _fit_scale(examples: Examples, weights: dict[str, float], shape: Scale) -> S
     apart, seconds = gaps(examples, weights), examples.column("seconds")
 
     def scale(values: Array) -> Scale:
-        return Scale(shape.seconds, (np.exp(values[0]) * np.array(shape.midpoints)).tolist(), float(values[1]))
+        return Scale(shape.seconds, (np.exp(values[0]) * np.array(shape.midpoints)).tolist(), *values[1:].tolist())
 
-    start = [np.log(np.median(apart / shape.midpoint(seconds)) + 0.01), np.mean(_STEEPNESS)]
-    bounds = np.transpose([(start[0] - 3, start[0] + 3), _STEEPNESS])
-    return scale(
-        optimize.least_squares(lambda x: scale(x).score(apart, seconds) - examples.scores, start, bounds=bounds).x
-    )
+    def errors(values: Array) -> Array:
+        return np.asarray(scale(values).score(apart, seconds) - examples.scores)
+
+    middle = np.log(np.median(apart / shape.midpoint(seconds)) + 0.01)
+    bounds = np.transpose([(middle - 3, middle + 3), _NEAR, _FAR])
+    return scale(optimize.least_squares(errors, bounds.mean(axis=0), bounds=bounds).x)
 
 
 def fit_thresholds(wanted: Examples, rough: Rough, miss_rate: float) -> Thresholds:

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from earmark.arrays import Array, Floats
+from earmark.arrays import Array
 from earmark.audio import PathName
 from earmark.errors import ModelError
 from earmark.features.blocks import HOP_SECONDS
@@ -44,10 +44,10 @@ class Model:
     thresholds: Thresholds
     name: str = "trained"
 
-    def score(self, clip: Stretches, others: Stretches) -> Floats:
+    def score(self, clip: Stretches, others: Stretches) -> Array:
         """How alike `clip` and each of `others` sound: 4 for the same sound, and always above 1."""
         distances = measure(clip, others, list(self.weights))
-        return self.score_distances(distances, shorter_seconds(clip, others)).astype(np.float32)
+        return self.score_distances(distances, shorter_seconds(clip, others))
 
     def score_distances(self, distances: Array, seconds: Array) -> Array:
         """The same from distances that are already measured: (pairs, weights)."""
@@ -109,7 +109,7 @@ def _read(name: str, path: Path, _modified_ns: int) -> Model:
         raise ValueError(f"no distance is called {min(unknown)!r}")
     if model.rough not in get_args(Rough):
         raise ValueError(f"rough must be one of {get_args(Rough)}")
-    numbers: list[Any] = [*model.weights.values(), *scale.seconds, *scale.midpoints, scale.steepness]
+    numbers: list[Any] = [*model.weights.values(), *scale.seconds, *scale.midpoints, scale.near, scale.far]
     if not model.weights or not all(0 < number < math.inf for number in [*numbers, *vars(model.thresholds).values()]):
         raise ValueError("it needs weights, and every number must be finite and above 0")
     if not scale.seconds or len(scale.seconds) != len(scale.midpoints) or scale.seconds != sorted(scale.seconds):

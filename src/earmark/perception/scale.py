@@ -18,7 +18,7 @@ def words(score: float) -> str:
 
 @dataclass(frozen=True)
 class Scale:
-    """score = 1 + 3 / (1 + (gap / midpoint) ** steepness).
+    """score = 1 + 3 / (1 + (gap / midpoint) ** power), where the power is `near` under the midpoint and `far` over it.
 
     Short sounds come close to each other by chance and long ones do not, so the midpoint, the gap that scores 2.5,
     depends on the length of the shorter sound. It is given at some lengths, and is a power law between them.
@@ -26,7 +26,8 @@ class Scale:
 
     seconds: list[float]
     midpoints: list[float]
-    steepness: float
+    near: float
+    far: float
 
     def midpoint(self, seconds: Array) -> Array:
         """The gap that scores 2.5 at each of these lengths."""
@@ -34,4 +35,5 @@ class Scale:
 
     def score(self, gaps: Array, seconds: Array) -> Array:
         """4 for a gap of 0, falling towards 1."""
-        return np.asarray(1 + 3 / (1 + (gaps / self.midpoint(seconds)) ** self.steepness))
+        ratios = gaps / self.midpoint(seconds)
+        return np.asarray(1 + 3 / (1 + ratios ** np.where(ratios < 1, self.near, self.far)))

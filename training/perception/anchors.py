@@ -1,0 +1,56 @@
+"""Constructed pairs that anchor a model's scale: what chance gives, and what damage does."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+import earmark
+from earmark.audio import RATE
+from earmark.features.stretches import Stretches
+from earmark.library.sounds import read_sound
+from earmark.passages.cascade import Search
+from earmark.perception.examples import Examples, measure_all
+from earmark.perception.model import Model
+from training.perception.material import Material, damaged
+
+SECONDS = (0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48)
+CLIPS = 120  # of each length
+
+
+def features(sound: np.ndarray) -> Stretches:
+    return read_sound((sound, RATE)).features
+
+
+def constructed(pairs: Iterable[tuple[Stretches, Stretches]], score: float) -> Examples:
+    """Pairs that we made, with the score that they were made to deserve."""
+    measured = np.vstack([measure_all(*pair) for pair in pairs])
+    count = len(measured)
+    return Examples(measured, np.full(count, score), np.zeros(count, int), np.arange(2 * count).reshape(-1, 2))
+
+
+def joined(groups: list[Examples]) -> Examples:
+    return Examples(
+        *(np.concatenate(arrays) for arrays in zip(*(vars(group).values() for group in groups), strict=True))
+    )
+
+
+def best_passages(library: earmark.Library, clip: Stretches, model: Model, count: int = 1) -> Stretches:
+    """What a search with no threshold puts first."""
+    snapshot = library.store.snapshot()
+    found = Search(snapshot.parts(), clip, model, earmark.Cascade(), 10).run(1, lambda *_: None)
+    spans = [passage.span for passage in found[:count]]
+    return Stretches.joined(
+        [Stretches.cut(snapshot.tables(s.recording), *np.array([[s.start], [s.stop]])) for s in spans]
+    )
+
+
+def chance(material: Material, model: Model) -> list[Examples]:
+    """For each length, unrelated clips with the passage of the library that is most like each."""
+    clips = ([features(clip) for clip in material.clips(seconds, CLIPS)] for seconds in SECONDS)
+    return [constructed(((c, best_passages(material.library, c, model)) for c in group), 1) for group in clips]
+
+
+def copies(material: Material) -> Examples:
+    """Clips of 0.3 to 5 s, each with a damaged copy of itself."""
+    clips = [clip for seconds in SECONDS[2:7] for clip in material.clips(seconds, 40)]
+    return constructed(((features(c), features(damaged(c, n // 2))) for n, c in enumerate(clips)), 4)
