@@ -18,13 +18,13 @@ _SMILE = opensmile.Smile(opensmile.FeatureSet.emobase, opensmile.FeatureLevel.Lo
 
 
 def audfprint_index(recordings: Sequence[Path], database: Path) -> None:
-    command = [_AUDFPRINT, "new", "--dbase", database, "--ncores", str(core_count()), *recordings]
+    command = [_AUDFPRINT, "--dbase", database, "--ncores", str(core_count()), "new", *recordings]
     subprocess.run(command, check=True, capture_output=True)
 
 
 def audfprint_match(clips: Sequence[Path], database: Path) -> None:
     """One process a core, which is faster than its own `--ncores`."""
-    commands = [[_AUDFPRINT, "match", "--dbase", database, *clips[n :: core_count()]] for n in range(core_count())]
+    commands = [[_AUDFPRINT, "--dbase", database, "match", *clips[n :: core_count()]] for n in range(core_count())]
     running = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for command in commands]
     if any([process.wait() for process in running]):  # noqa: C419 (wait for all of them)
         raise SystemExit("audfprint failed")

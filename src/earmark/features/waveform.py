@@ -12,11 +12,12 @@ from earmark.features.blocks import HAMMING, HOP, WINDOW
 LOWEST_PITCH_HERTZ = 50
 VOICED = 0.7  # the least periodicity that has a pitch
 _YIN_RATE = RATE // 2
-_YIN_WIDTH = 192
-_YIN_LAGS = _YIN_RATE // LOWEST_PITCH_HERTZ + 2
+_YIN_WIDTH = HOP // 2
+_YIN_LAGS = _YIN_RATE // LOWEST_PITCH_HERTZ
 _YIN_THRESHOLD = 0.15
-_LOW_PASS = (np.sinc(np.arange(-5, 6) / 3) * np.hanning(13)[1:-1] / 3).astype(np.float32)
-PITCH_WINDOW = 2 * (_YIN_WIDTH + _YIN_LAGS) + len(_LOW_PASS) - 1
+_TAPS = 11
+_LOW_PASS = (np.sinc((np.arange(_TAPS) - _TAPS // 2) / 3) * np.hanning(_TAPS + 2)[1:-1] / 3).astype(np.float32)
+PITCH_WINDOW = 2 * (_YIN_WIDTH + _YIN_LAGS) + _TAPS - 1
 
 
 class Levels(NamedTuple):
@@ -51,8 +52,9 @@ def pitch(samples: Floats) -> Pitch:
     count = max((len(samples) - PITCH_WINDOW) // HOP + 1, 0)
     periods, dips = np.empty((2, count), np.float32)
     if count:
-        halved = np.correlate(np.asarray(samples, np.float32), _LOW_PASS)[::2].copy()
-        _yin(halved, np.empty((2, _YIN_LAGS), np.float32), periods, dips)
+        halved = np.empty(count * _YIN_WIDTH + _YIN_LAGS, np.float32)
+        _halve_rate(np.ascontiguousarray(samples, np.float32), _LOW_PASS, halved)
+        _yin(halved, np.empty(_YIN_LAGS, np.float32), periods, dips)
     periodicity = np.clip(1 - dips, 0, 1)
     return Pitch(np.where(periodicity >= VOICED, _YIN_RATE / periods, np.float32(0)), periodicity)
 
@@ -76,24 +78,39 @@ def _measure_levels(samples: Floats, weights: Floats, result: Floats) -> None:
 
 
 @kernel
-def _yin(samples: Floats, scratch: Floats, periods: Floats, dips: Floats) -> None:
-    """The first dip of the normalised difference that falls under the threshold, or else the deepest."""
-    raw, normalised = scratch[0], scratch[1]
+def _halve_rate(samples: Floats, taps: Floats, halved: Floats) -> None:
+    for i in range(len(halved)):
+        total = np.float32(0)
+        for k in range(_TAPS):
+            total += taps[k] * samples[2 * i + k]
+        halved[i] = total
+
+
+@kernel
+def _yin(samples: Floats, differences: Floats, periods: Floats, dips: Floats) -> None:
+    """The first dip of the normalised difference that falls under the threshold, or else the deepest.
+
+    `differences[i]` is for a lag of `i + 1`.
+    """
     for row in range(len(periods)):
-        total, period, dip = np.float32(1e-30), np.float32(1), np.float32(1)
-        for lag in range(1, _YIN_LAGS):
-            begin = row * (HOP // 2) + (_YIN_LAGS - lag) // 2  # centred on the frame at every lag
-            early, late = samples[begin:], samples[begin + lag :]
-            difference = np.float32(1e-30)
-            for i in range(_YIN_WIDTH):
-                difference += (early[i] - late[i]) * (early[i] - late[i])
-            total += difference
-            raw[lag], normalised[lag] = difference, difference * np.float32(lag) / total
-            if lag > 4 and raw[lag - 2] > raw[lag - 1] <= difference:
-                slope, bend = raw[lag - 2] - difference, raw[lag - 2] - 2 * raw[lag - 1] + difference
-                depth = normalised[lag - 1] * (1 - slope * slope / (8 * bend * raw[lag - 1]))
+        for i in range(_YIN_LAGS):
+            differences[i] = 1e-30
+        for begin in range(row * _YIN_WIDTH, (row + 1) * _YIN_WIDTH, 8):  # eight samples stay in registers
+            window = samples[begin:]
+            for i in range(_YIN_LAGS):
+                total = differences[i]
+                for k in range(8):
+                    total += (window[k] - window[k + i + 1]) * (window[k] - window[k + i + 1])
+                differences[i] = total
+        total, period, dip = differences[0] + differences[1] + differences[2], 1.0, 1.0
+        for i in range(_YIN_LAGS - 4):
+            lag, before, here, after = i + 4, differences[i + 2], differences[i + 3], differences[i + 4]
+            total += here
+            if (here * lag < 2 * dip * total) & (before > here) & (here <= after):
+                slope, bend = before - after, before - 2 * here + after
+                depth = (here - slope * slope / (8 * bend)) * lag / total
                 if depth < dip - 0.02:  # a multiple of the period must be clearly better to win
-                    period, dip = np.float32(lag - 1 + slope / (2 * bend)), np.float32(depth)
+                    period, dip = lag + slope / (2 * bend), depth
                 if dip < _YIN_THRESHOLD:
                     break
         periods[row], dips[row] = period, dip
