@@ -99,7 +99,7 @@ def table_9() -> list[dict]:
         places = [place for place in truth["places"] if place["word"] == about["word"]]
         right = sum(any(_lies_in(match, place) for match in matches) for place in places)
         counts[f"speech, {about['voice']} voice"].update(right=right, given=len(matches), wanted=len(places))
-    labels = {row.path("path"): row.text("label") for row in read_table(DATA / "sounds/labels.csv", ("path", "label"))}
+    labels = {row.path("file"): row.text("class") for row in read_table(DATA / "sounds/labels.csv", ("file", "class"))}
     library, sizes = _library("sounds", DATA / "sounds"), Counter(labels.values())
     for path, label in labels.items():
         given = {match.path for match in library.search(path, top=100)} - {path}

@@ -1,8 +1,10 @@
 """Constructed pairs that anchor a model's scale: what chance gives, and what damage does."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 import earmark
 from earmark.audio import RATE
@@ -10,11 +12,14 @@ from earmark.features.stretches import Stretches
 from earmark.library.sounds import read_sound
 from earmark.passages.cascade import Search
 from earmark.perception.examples import Examples, measure_all
+from earmark.perception.fitting import gaps
 from earmark.perception.model import Model
+from earmark.perception.scale import Scale
 from training.perception.material import Material, damaged
 
 SECONDS = (0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48)
 CLIPS = 120  # of each length
+FALSE_RATE = 0.02  # under the 1 in 20 that is promised, to leave room for larger libraries
 
 
 def features(sound: np.ndarray) -> Stretches:
@@ -54,3 +59,29 @@ def copies(material: Material) -> Examples:
     """Clips of 0.3 to 5 s, each with a damaged copy of itself."""
     clips = [clip for seconds in SECONDS[2:7] for clip in material.clips(seconds, 40)]
     return constructed(((features(c), features(damaged(c, n // 2))) for n, c in enumerate(clips)), 4)
+
+
+def strangers(material: Material) -> Examples:
+    """Clips of 0.3 to 5 s, each with any other of its kind and length."""
+    groups = ([features(clip) for clip in material.clips(seconds, 40)] for seconds in SECONDS[2:7])
+    return constructed((pair for group in groups for pair in zip(group, group[2:], strict=False)), 1)
+
+
+def fit_scale(weights: dict[str, float], mined: list[Examples], damaged: Examples, apart: Examples) -> Scale:
+    """Chance reaches 2.5 at `FALSE_RATE`. Nine in ten damaged copies reach 3.5, and as many strangers stay under 1.5.
+
+    A far tail needs more clips than one length has, so the lengths share it, each in its own centre and spread.
+    """
+    logs, lengths = [np.log(gaps(group, weights)) for group in mined], np.log(SECONDS)
+    low, middle = np.transpose([np.quantile(values, [0.1, 0.5]) for values in logs])
+    centres = Polynomial.fit(lengths, middle, 3)(lengths)
+    spreads = np.exp(Polynomial.fit(lengths, np.log(middle - low), 2)(lengths))
+    standard = np.concatenate([(values - c) / s for values, c, s in zip(logs, centres, spreads, strict=True)])
+    midpoints = np.exp(centres + np.quantile(standard, FALSE_RATE) * spreads)
+    scale = Scale(list(SECONDS), np.minimum.accumulate(midpoints[::-1])[::-1].tolist(), 1, 1)
+
+    def power(pairs: Examples, quantile: float) -> float:
+        ratio = np.quantile(gaps(pairs, weights) / scale.midpoint(pairs.column("seconds")), quantile)
+        return float(np.clip(np.log(5) / abs(np.log(ratio)), 1, 5))
+
+    return replace(scale, near=power(damaged, 0.9), far=power(apart, 0.1))

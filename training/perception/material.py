@@ -4,6 +4,8 @@ Each model has a library of some hours, and clips that have nothing to do with t
 """
 
 import io
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +19,16 @@ from benchmarks.support import CACHE, audio_files, debian, mix, rms
 from earmark.audio import RATE
 from earmark.audio.decoding import read
 from earmark.errors import AudioError
+from training.voice import corpus, sources
 
 FOLDER = CACHE / "perception"
 LIBRARY_MUSIC = ("hyperrogue-music", "supertux-data", "widelands-data", "hedgewars-data")
 CLIP_MUSIC = ("colobot-common-sounds", "extremetuxracer-data", "marsshooter-data", "starfighter-data", "xmoto-data")
 CLIP_EFFECTS = ("lincity-ng-data", "scratch", "sonic-pi-samples", "ufoai-sound")
+CORPUS = CACHE / "voice"
+LIBRARY_TONGUES = ("be", "bg", "el", "ru")
+CLIP_TONGUES = ("ca", "da", "de", "es", "fr", "gl", "it", "nl", "nn", "pt", "ro", "sv")
+ENGLISH_VOICES = ("British", "Classic", "Default", "HillBilly", "Mobster", "Pirate", "Russian", "Surfer")
 MUSIC_BYTES = 700_000  # in these packages, larger files are music
 
 
@@ -67,6 +74,56 @@ def general() -> Material:
     library.add(*_files(LIBRARY_MUSIC, music=True))
     music, effects = _files(CLIP_MUSIC, music=True), _files(CLIP_EFFECTS, music=False)
     return Material(library, [sounds(music, start=10, end=70), sounds(effects)])
+
+
+def speech() -> Material:
+    """Words and talk in Romance and Germanic languages other than English, against English, Slavic and Greek."""
+    talk, words = (corpus.stream(source, CORPUS) for source in (sources.tuxpaint, sources.ktuberling))
+    dialogue = corpus.stream(sources.amazon_queen, CORPUS)
+    recordings = [*np.array_split(dialogue["samples"], 8), *(np.concatenate(_takes(talk, v)) for v in LIBRARY_TONGUES)]
+    library, folder = earmark.Library(FOLDER / "speech"), FOLDER / "talk"
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, samples in enumerate(recordings):
+        if not (path := folder / f"{number}.wav").exists():
+            soundfile.write(path, samples, RATE)
+    library.add(folder)
+    running = [
+        part for v in CLIP_TONGUES if (all_ := _takes(talk, v)) for part in np.array_split(np.concatenate(all_), 8)
+    ]
+    single = [take for tongue in CLIP_TONGUES for take in _takes(words, tongue)]
+    return Material(library, [[np.float32(2**-15) * sound for sound in kind] for kind in (running, single)])
+
+
+def _takes(stream: dict, tongue: str) -> list[np.ndarray]:
+    takes = np.split(stream["samples"], stream["offsets"][1:-1] * corpus.STEP)
+    return [take for take, voice in zip(takes, stream["voices"], strict=True) if re.split("[/_]", voice)[-1] == tongue]
+
+
+def retakes() -> Iterator[list[np.ndarray]]:
+    """Two recordings of one voice saying the same words. Some of Tux Paint's pictures share a name."""
+    said = defaultdict(dict)
+    for names in sorted(debian("tuxpaint-stamps-default").rglob("*.txt")):
+        for tongue, text in re.findall(r"^(\w+)\.utf8=(.+)", names.read_text(errors="replace"), re.MULTILINE):
+            if (path := names.with_name(f"{names.stem}_desc_{tongue}.ogg")).exists() and "alphabets" not in path.parts:
+                said[tongue, text.lower()][path.stat().st_size] = path
+    return (sounds(list(paths.values())[:2]) for paths in said.values() if len(paths) > 1)
+
+
+def exclamations() -> dict[str, dict[str, np.ndarray]]:
+    """Hedgewars' English exclamations, by what is said and by voice."""
+    said = defaultdict(dict)
+    for path in audio_files(debian("hedgewars-data")):
+        if path.parent.name in ENGLISH_VOICES:
+            said[path.stem][path.parent.name] = sounds([path])[0]
+    return said
+
+
+def second_hits() -> Iterator[list[np.ndarray]]:
+    """Two hits of one drum."""
+    drums = defaultdict(list)
+    for path in audio_files(debian("hydrogen-drumkits")):
+        drums[path.parent, re.sub(r"(?i)[-_ ]*(\d+|(soft|med|hard)\w*)$", "", path.stem)].append(path)
+    return (sounds(paths[len(paths) // 2 - 1 :][:2]) for paths in drums.values() if len(paths) > 2)
 
 
 def damaged(sound: np.ndarray, number: int) -> np.ndarray:

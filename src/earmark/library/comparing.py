@@ -14,6 +14,8 @@ from earmark.perception.model import Model, default_model, load_model, shorter_s
 from earmark.perception.ratings import read_pairs
 from earmark.perception.scale import words
 
+_AGREEMENT = 0.5
+
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
@@ -28,7 +30,7 @@ class Comparison:
     distances: dict[str, float]
     """What the model weighs: 0 for the same sound, and about 1 for two notes of different instruments."""
     agree: list[str]
-    """The features that are near enough for a similar pair, nearest first."""
+    """The features whose distance is under a half, or small enough for a similar pair, nearest first."""
     differ: list[str]
     """The rest, furthest first."""
 
@@ -81,7 +83,8 @@ def compare_sounds(pairs: Sequence[tuple[Sound, Sound]], model: Model | None) ->
 
 def _comparison(a: Sound, b: Sound, model: Model, measured: list[float]) -> Comparison:
     seconds = shorter_seconds(a.features, b.features)
-    score, limit = float(model.score_distances(np.array([measured]), seconds)[0]), model.scale.midpoint(seconds)[0]
+    score = float(model.score_distances(np.array([measured]), seconds)[0])
+    limit = max(_AGREEMENT, model.scale.midpoint(seconds)[0])
     distances = dict(zip(model.weights, measured, strict=True))
     nearest = sorted(distances, key=distances.__getitem__)
     return Comparison(

@@ -1,0 +1,55 @@
+"""Rebuild the shipped models, src/earmark/perception/models/*.json.
+
+    python -m training.perception [general] [speech]
+
+It needs the public ratings in $EARMARK_DATA, and fetches Debian packages. After a change to the stored features,
+delete the libraries `general` and `speech` in `material.FOLDER` first.
+"""
+
+import sys
+
+import numpy as np
+
+from benchmarks.listeners import rated
+from earmark.perception.examples import Examples
+from earmark.perception.fitting import MISS_RATE, fit_thresholds, gaps
+from earmark.perception.model import SHIPPED, Model, Thresholds
+from earmark.perception.report import run_training
+from earmark.perception.scale import SIMILAR, Scale
+from earmark.perception.stages import Rough
+from training.perception import anchors, material
+from training.perception.anchors import constructed, features
+
+
+def anchored(weights: dict[str, float], rough: Rough, sound: material.Material, alike: list[Examples]) -> Model:
+    """Give `weights` a scale, and thresholds that keep whatever passes it."""
+    mined = anchors.chance(sound, Model(weights, Scale([1], [1], 1, 1), rough, Thresholds(np.inf, np.inf)))
+    copies = anchors.copies(sound)
+    scale = anchors.fit_scale(weights, mined, copies, anchors.strangers(sound))
+    groups = [*mined, copies, *alike]
+    scores = [scale.score(gaps(group, weights), group.column("seconds")) for group in groups]
+    for group, found in zip(groups, scores, strict=True):
+        print(f"{len(group):5} pairs of {np.median(group.column('seconds')):5.2f} s, made for", end=" ")
+        print(f"{group.scores.mean():.1f}: median {np.median(found):.2f}, {np.mean(found >= SIMILAR):.0%} pass")
+    wanted = anchors.joined(groups)[np.concatenate(scores) >= SIMILAR]
+    return Model(weights, scale, rough, fit_thresholds(wanted, rough, MISS_RATE / 2))
+
+
+def _with_narrow_band(pairs: list[list[np.ndarray]], score: float) -> Examples:
+    """Each pair as it is, and with one side at 8 kHz."""
+    both = [(a, other) for a, b in pairs for other in (b, material.damaged(b, 0))]
+    return constructed(((features(a), features(b)) for a, b in both), score)
+
+
+def general() -> Model:
+    """Weights from the listeners, by `earmark train`'s own procedure."""
+    examples = rated()[0]
+    model = run_training(examples, features=None, miss_rate=MISS_RATE).model
+    alike = [examples[examples.similar], _with_narrow_band(list(material.second_hits()), 3.5)]
+    return anchored(model.weights, "mfcc", material.general(), alike)
+
+
+if __name__ == "__main__":
+    for build in (general,):
+        if build.__name__ in (sys.argv[1:] or SHIPPED):
+            build().save(SHIPPED[build.__name__])
