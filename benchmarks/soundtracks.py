@@ -19,7 +19,7 @@ from benchmarks.support import CACHE, RATE, Product, audio_files, debian, write
 from earmark.audio.decoding import read
 
 PACKAGES = (
-    "colobot-common-sounds", "drascula-music", "flare-game", "freedroidrpg-data", "freeorion-data", "nexuiz-music",
+    "colobot-common-sounds", "drascula-music", "flare-game", "freedroidrpg-data", "nexuiz-music",
     "planetblupi-music-ogg", "singularity-music", "warzone2100-music", "wesnoth-1.16-music",
 )  # fmt: skip
 SECONDS = 30
@@ -36,7 +36,8 @@ def prepare(folder: Path) -> dict[Path, str]:
                 is_music = re.search("music|audio/track", str(track.relative_to(root)))
                 if is_music and (spare := soundfile.info(track).duration - SECONDS) >= 0:
                     sound = read(track, start=spare / 2, end=spare / 2 + SECONDS, rate=RATE)
-                    write(partial / f"{package}-{number:03}.wav", sound)
+                    if sound.std() > 1e-3:  # one track is silence
+                        write(partial / f"{package}-{number:03}.wav", sound)
             folder.mkdir(exist_ok=True)
             partial.rename(folder / package)
     return {path: path.parent.name for path in audio_files(folder)}

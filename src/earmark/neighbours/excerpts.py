@@ -13,16 +13,17 @@ from earmark.features.blocks import STEP_FRAMES
 from earmark.features.measured import Measured
 
 EXCERPT_FRAMES = 250  # 5 s holds two bars, and a song then lies among short clips of it
+_BRUSHED = 0.7  # of the next frame's loudness; it halves how far leading silence moves a drum hit
 _QUIET = 2 ** (-50 / 9)  # loudness halves with every 9 dB, and what lies 50 dB under the peak counts as silence
 
 
 class Excerpt:
-    """The frames `start:stop` of a block. Both are even."""
+    """The frames `start:stop` of a block, and the steps that hold them."""
 
     def __init__(self, measured: Measured, start: int, stop: int) -> None:
         self.measured = measured
         self.frames = slice(start, stop)
-        self.steps = slice(start // STEP_FRAMES, stop // STEP_FRAMES)
+        self.steps = slice(start // STEP_FRAMES, -(-stop // STEP_FRAMES))
         loudness = self["loudness"]
         peak = loudness.max()
         heard = np.maximum(loudness / peak - np.float32(_QUIET), np.float32(1e-9))
@@ -32,7 +33,8 @@ class Excerpt:
         """How much this excerpt counts among the others of its recording."""
         self.shares: Floats = np.array([heard, 2 * early, 2 * (heard - early)]) / running[-1]
         """Each frame's share by its loudness, for what the sound is like when it is heard: (3, frames)."""
-        self.step_shares: Floats = self.shares[:, ::2] + self.shares[:, 1::2]
+        firsts = np.arange(-(start % STEP_FRAMES), stop - start, STEP_FRAMES).clip(0)
+        self.step_shares: Floats = np.add.reduceat(self.shares, firsts, axis=1)
         spans = (self.shares > 0) * _lingering(heard)
         self.spans: Floats = spans / spans.sum(axis=1, keepdims=True)
         """Shares in which short pauses count too, for how the sound comes and goes: (3, frames)."""
@@ -45,9 +47,12 @@ def excerpts(measured: Measured) -> Iterator[Excerpt]:
     """A block's core in even parts of about `EXCERPT_FRAMES`, each less the silence at its ends."""
     loudness, core = measured["loudness"], measured.block.core
     start, stop = _heard(loudness, core.start, core.stop)
-    count, steps = max(round((stop - start) / EXCERPT_FRAMES), 1), (stop - start) // STEP_FRAMES
-    for bounds in pairwise(start + steps * part // count * STEP_FRAMES for part in range(count + 1)):
-        yield Excerpt(measured, *_heard(loudness, *bounds))
+    count = max(round((stop - start) / EXCERPT_FRAMES), 1)
+    for bounds in pairwise(start + (stop - start) * part // count for part in range(count + 1)):
+        first, last = _heard(loudness, *bounds)
+        # A frame that only brushes the first attack would make much depend on where the grid of frames happens to lie.
+        brushed = first + 1 < last and loudness[first] < _BRUSHED * loudness[first + 1]
+        yield Excerpt(measured, first + int(brushed), last)
 
 
 def moments(values: Floats, shares: Floats, least_spread: float) -> tuple[Floats, Floats, Floats]:
@@ -70,8 +75,8 @@ def earlier(values: Array, rows: int) -> Array:
 def _heard(loudness: Floats, start: int, stop: int) -> tuple[int, int]:
     """Bounds that leave out the silence at both ends, so that padding a sound does not change it."""
     within = loudness[start:stop]
-    steps = np.flatnonzero(within >= within.max() * _QUIET) // STEP_FRAMES
-    return start + int(steps[0]) * STEP_FRAMES, start + (int(steps[-1]) + 1) * STEP_FRAMES
+    heard = np.flatnonzero(within >= within.max() * _QUIET)
+    return start + int(heard[0]), start + int(heard[-1]) + 1
 
 
 def _lingering(heard: Floats) -> Floats:

@@ -28,7 +28,7 @@ def voicing(excerpt: Excerpt) -> list[Array]:
 
 def chords(excerpt: Excerpt) -> list[Array]:
     """Which intervals sound together and which make up the scale, major against minor, and how fast chords change."""
-    chroma, shares = excerpt["chroma"][::STEP_FRAMES], excerpt.step_shares
+    chroma, shares = excerpt.measured["chroma"][::STEP_FRAMES][excerpt.steps], excerpt.step_shares
     intervals = np.square(chroma) @ _INTERVALS  # a change of key turns only the phases
     fifths = chroma * chroma[:, _FIFTH]
     mode = np.vecdot(fifths, chroma[:, _MAJOR_THIRD] - chroma[:, _MINOR_THIRD])

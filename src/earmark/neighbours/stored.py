@@ -10,6 +10,7 @@ Each table has one row for a recording, or none for a silent one.
 import numpy as np
 
 from earmark.arrays import Array, Arrays
+from earmark.features.blocks import BLOCK_FRAMES, HOP
 from earmark.features.measured import Measured
 from earmark.features.stretches import is_silent
 from earmark.neighbours import harmony, rhythm, timbre
@@ -17,7 +18,9 @@ from earmark.neighbours.excerpts import Excerpt, excerpts
 from earmark.neighbours.layout import CEPSTRAL_STATISTICS, CEPSTRAL_STEP, STATISTICS
 
 _CEPSTRA = [name + order for name in ("wmfcc", "unweighted_mfcc") for order in ("", "_delta", "_delta_delta")]
-_RANGE_DB = 80  # frames further under the loudest are digital silence, which has no spectrum
+_DRAWS = 2  # excerpts that are described in each block after the first: a third of the work, and nearly the same mean
+_GOLDEN = (5**0.5 - 1) / 2
+_DIGITAL_SILENCE = 1e-8  # frames that lie 80 dB under the loudest have no spectrum to speak of
 
 
 def describe(excerpt: Excerpt) -> Array:
@@ -40,8 +43,7 @@ def describe(excerpt: Excerpt) -> Array:
 def rows(measured: Measured) -> Arrays:
     """One row of each running table for a block, or none for a silent one."""
     core = measured.block.core
-    energy = measured["energy"][core]
-    if is_silent(energy):
+    if is_silent(measured["energy"][core]):
         return {
             "views": np.empty((0, 3, STATISTICS)),
             "weights": np.empty(0),
@@ -49,9 +51,11 @@ def rows(measured: Measured) -> Arrays:
         }
     parts = list(excerpts(measured))
     weights = np.array([part.weight for part in parts])
-    views = _pooled(np.array([describe(part) for part in parts]), weights)
+    shares = weights if measured.block.sound_samples <= BLOCK_FRAMES * HOP else _drawn(weights, measured.block.first)
+    views = _pooled(np.array([describe(parts[i]) for i in np.flatnonzero(shares)]), shares[shares > 0])
     cepstra = np.hstack([measured[name][core] for name in _CEPSTRA], dtype=np.float64)
-    heard = (energy > energy.max() - _RANGE_DB).astype(np.float64)
+    power = measured["mean_square"][core]
+    heard = (power >= power.max() * _DIGITAL_SILENCE).astype(np.float64)
     sums = [np.full(CEPSTRAL_STATISTICS, heard.sum()), heard @ cepstra, heard @ np.square(cepstra)]
     return {"views": views[None], "weights": weights.sum(keepdims=True), "sums": np.array([sums])}
 
@@ -73,6 +77,13 @@ def finish(tables: Arrays) -> Arrays:
         "wmfcc_summary": codes[:1][:count],
         "mfcc_summary": codes[1:][:count],
     }
+
+
+def _drawn(weights: Array, first_frame: int) -> Array:
+    """How often each of a block's excerpts comes up in `_DRAWS` evenly spaced draws by weight."""
+    phase = first_frame / BLOCK_FRAMES * _GOLDEN % 1  # another for each block, so no rhythm keeps in step with it
+    drawn = np.searchsorted(weights.cumsum()[:-1], (np.arange(_DRAWS) + phase) / _DRAWS * weights.sum())
+    return np.bincount(drawn, minlength=len(weights))
 
 
 def _pooled(views: Array, weights: Array) -> Array:

@@ -48,7 +48,7 @@ def partials(excerpt: Excerpt) -> list[Array]:
     fine = excerpt.measured.block.fine[excerpt.steps]
     totals = fine @ np.ones(fine.shape[1], np.float32)
     totals += totals.max() * np.float32(1e-5) + np.float32(1e-30)
-    power = fine * (1 / totals)[:, None]
+    power: Floats = fine * np.reciprocal(totals)[:, None]
     power += np.float32(1e-9)
     sums = np.empty((2 + len(_STEP_LAGS), len(fine), len(_OCTAVES) - 1), np.float32)
     _sum_octaves(power, np.log(power), _OCTAVES, _STEP_LAGS, np.empty_like(power), sums)

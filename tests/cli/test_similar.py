@@ -1,0 +1,86 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from earmark import Library, Neighbour
+from earmark.cli.playlists import write_playlist
+from tests.kinds import write_kinds
+from tests.sounds import write
+
+
+@pytest.fixture(scope="module")
+def audio(tmp_path_factory):
+    folder = write_kinds(tmp_path_factory.mktemp("similar") / "audio", each=3)
+    Library(folder.parent / "library").add(folder, jobs=1)
+    return folder
+
+
+@pytest.fixture
+def similar(run, audio, monkeypatch):
+    monkeypatch.chdir(audio)
+    return lambda *arguments: run("similar", *arguments, "--library", audio.parent / "library")
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_each_file_is_a_query(similar):
+    found = lines(similar("tick/0.wav", "hiss/0.wav", "--top", 2, "--json"))
+    expected = [("tick/0.wav", "tick")] * 2 + [("hiss/0.wav", "hiss")] * 2
+    assert [(line["query"], Path(line["path"]).parent.name) for line in found] == expected
+    assert 0 < found[0]["distance"] <= found[1]["distance"]
+
+
+def test_together_they_are_one(similar):
+    found = lines(similar("tick/0.wav", "hiss/0.wav", "--together", "--unlike", "tick/1.wav", "--top", 2, "--json"))
+    assert {(line["query"], Path(line["path"]).parent.name) for line in found} == {("tick/0.wav + hiss/0.wav", "hiss")}
+
+
+def test_the_table_keeps_to_a_folder(similar):
+    title, headings, *rows = similar("tick/0.wav", "--under", "thump", "--method", "wmfcc").stdout.splitlines()
+    assert (title, headings.split()) == ("tick/0.wav", ["distance", "recording"])
+    assert sorted(row.split()[1] for row in rows) == [f"thump/{number}.wav" for number in range(3)]
+
+
+def test_bad_queries_are_reported_and_the_rest_make_a_playlist(similar, tmp_path):
+    silence, playlist = write(tmp_path / "silence.wav", np.zeros(8000)), tmp_path / "list.m3u"
+    result = similar("missing.wav", silence, "tick/0.wav", "--top", 3, "--json", "--m3u", playlist)
+    assert result.exit_code == 2
+    assert "missing.wav" in result.stderr
+    assert "silence.wav: the clip is silent" in result.stderr
+    assert playlist.read_text().splitlines()[2::2] == [line["path"] for line in lines(result)]
+    assert len(lines(result)) == 3
+
+
+def test_nothing_found_is_status_1_and_spares_an_old_playlist(similar, tmp_path):
+    (playlist := tmp_path / "list.m3u").write_text("mine")
+    result = similar("tick/0.wav", "--under", "tick/0.wav", "--m3u", playlist)
+    assert (result.exit_code, playlist.read_text()) == (1, "mine")
+    assert "no other recording" in result.stderr
+
+
+def test_a_playlist_cannot_overwrite_audio(similar):
+    result = similar("--m3u", "tick/1.wav", "tick/0.wav")
+    assert result.exit_code == 2
+    assert "must end in .m3u" in result.stderr
+
+
+def test_names_and_tags_add_no_lines_to_a_playlist(tmp_path):
+    def neighbour(name, **tags):
+        return Neighbour(query="", path=Path("/music", name), distance=1, recording=1, **tags)
+
+    odd = [neighbour("a\nb.wav", title="x\r\n/other.wav", artist="é\u2028"), neighbour(os.fsdecode(b"\xff.wav"))]
+    write_playlist(tmp_path / "list.m3u", [neighbour("é #1.wav"), *odd, neighbour("é #1.wav")])
+    assert (tmp_path / "list.m3u").read_text(encoding="utf-8").splitlines() == [
+        "#EXTM3U",
+        "#EXTINF:-1,é #1",
+        "/music/é #1.wav",
+        r"#EXTINF:-1,é\u2028 - x\r\n/other.wav",
+        "file:///music/a%0Ab.wav",
+        r"#EXTINF:-1,\xff",
+        "file:///music/%FF.wav",
+    ]
