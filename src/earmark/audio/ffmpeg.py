@@ -1,5 +1,6 @@
 """Reading through FFmpeg, which is given the bytes of one file and can open nothing else."""
 
+import math
 import os
 import re
 from collections.abc import Generator, Iterator
@@ -10,7 +11,6 @@ from typing import Any, BinaryIO, cast
 import av
 import numpy as np
 from av.audio.frame import format_dtypes
-from av.container import InputContainer
 from av.stream import Discard, Disposition
 
 from earmark.audio import Facts
@@ -83,8 +83,9 @@ class FfmpegSource:
         options = (
             _OPTIONS | ({} if feed.seekable() else _LIVE_OPTIONS) | {"ignore_length": str(int(wave == "overlong"))}
         )
+        inner = "ogg" if wave == "ogg" else None
         try:
-            self._container = cast(InputContainer, av.open(cast(Any, feed), container_options=options, **_TAG_ERRORS))
+            self._container = av.open(cast(Any, feed), "r", format=inner, container_options=options, **_TAG_ERRORS)
         except (av.FFmpegError, ValueError) as error:
             feed.raise_any()
             raise UnreadableError(_cause(error)) from None
@@ -99,7 +100,7 @@ class FfmpegSource:
         self._stream, self._tick = stream, float(stream.time_base or 0)
         self._format = self._container.format.name.split(",")[0]
         self._size, self._ogg = self._container.size if feed.seekable() else 0, None
-        if self._format == "ogg" and feed.seekable():
+        if self._format == "ogg" and feed.seekable() and not inner:
             with feed.aside() as file:
                 self._ogg = ogg_ends(file)
         self._clock = Clock(self._format)
@@ -209,7 +210,7 @@ class FfmpegSource:
         if not started:
             raise UnreadableError(self._failure)
 
-    def _packets(self) -> Iterator[av.Packet]:
+    def _packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
         """Ending with the empty one that flushes the decoder."""
         for _ in range(_MOST_FAILED_READS):
             try:
@@ -248,9 +249,12 @@ class FfmpegSource:
             lost = sum(seconds for _, seconds in inside)
             self._warnings.append(f"it is damaged at {inside[0][0]:.1f} s ({lost:.2f} s of sound are lost in all)")
         stated = 0.0
-        if self._format in _STATED_LENGTHS or (self._format == "mp3" and self._stream.start_time):  # a Xing header
+        if self._format in _STATED_LENGTHS or self._format == "mp3":
             whole = 0 if self._pictures() else (self._container.duration or 0) / av.time_base
             stated = (self._stream.duration or 0) * self._tick or whole
+        if self._format == "mp3":  # only a Xing header promises a length, and FFmpeg guesses one if the file is larger
+            promised_bytes = stated * (self.facts.bit_rate or 0) / 8 if self._stream.start_time else 0
+            stated = stated if promised_bytes > 1.01 * (self._size or math.inf) else 0
         if stated > end + _SHORTFALL_SECONDS:
             self._warnings.append(f"it ends at {end:.1f} s, though its header promises {stated:.1f} s")
         elif self._ogg and self._ogg.cut_short:
@@ -261,10 +265,11 @@ def _drain(queue: av.AudioFifo) -> Iterator[Piece]:
     if (frame := queue.read()) is None:
         return
     kind, channels = format_dtypes.get(frame.format.name, "i8"), frame.layout.nb_channels
+    planes: Any = frame.planes
     if frame.format.is_planar:
-        samples = np.array([np.frombuffer(plane, kind, frame.samples) for plane in frame.planes[:channels]])
+        samples = np.array([np.frombuffer(plane, kind, frame.samples) for plane in planes[:channels]])
     else:
-        samples = np.frombuffer(frame.planes[0], kind, frame.samples * channels).reshape(-1, channels).T
+        samples = np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels).T
     speakers = tuple(channel.name for channel in frame.layout.channels) if channels > 2 else ()
     yield Piece(as_floats(samples), frame.sample_rate, speakers)
 

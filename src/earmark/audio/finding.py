@@ -31,6 +31,8 @@ _SIGNATURE = re.compile(
     rb"|G.{187}G.{187}G",
     re.DOTALL,
 )
+# Folders that hold no music of their own. "...And Justice for All" and ".38 Special" are not among them.
+_HIDDEN = re.compile(r"\.[A-Za-z_]|(__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$")
 _SIGNED = (1 << 63) - 1  # SQLite's integers
 
 
@@ -56,6 +58,11 @@ def mount_height(folder: str) -> int:
     return next((height for height, place in enumerate(places, 1) if os.path.ismount(place)), len(places))
 
 
+def is_hidden(relative: str) -> bool:
+    """Whether a walk does not reach that path below its folder."""
+    return any(map(_HIDDEN.match, Path(relative).parts))
+
+
 def audio_files(folder: PathName, exclude: Sequence[str] = ()) -> list[Path]:
     """The audio and video files under `folder`, sorted."""
     return sorted(Path(path) for path, _ in walk(os.fspath(folder), exclude))
@@ -70,8 +77,8 @@ def walk(
 ) -> Iterator[tuple[str, FileState]]:
     """Each regular file under `folder` that may hold sound, once, however many links lead to it.
 
-    Hidden names are passed over, with all that a pattern in `exclude` matches: by name, by path below `folder`, or by
-    whole path. So is a folder, or the target of a link, for which `elsewhere(real path, linked)` is true.
+    Hidden folders are passed over, with all that a pattern in `exclude` matches: by name, by path below `folder`, or
+    by whole path. So is a folder, or the target of a link, for which `elsewhere(real path, linked)` is true.
     """
     top = folder.rstrip(os.sep) + os.sep
     real_top = os.path.realpath(folder).rstrip(os.sep) + os.sep
@@ -91,17 +98,15 @@ def walk(
         mount = mount + 1 if device in (None, here) else 1
         for entry in entries:
             name, path = entry.name, entry.path
-            if name.startswith(".") or name in ("__MACOSX", "$RECYCLE.BIN", "@eaDir", "lost+found"):
-                continue
-            if matches and (matches(name) or matches(path[len(top) :]) or matches(path)):
+            if name.startswith("._") or (matches and (matches(name) or matches(path[len(top) :]) or matches(path))):
                 continue
             try:
                 linked, is_folder = entry.is_symlink(), entry.is_dir()
-                if not is_folder and not (entry.is_file() and _may_hold_sound(entry)):
+                if _HIDDEN.match(name) if is_folder else not (entry.is_file() and _may_hold_sound(entry)):
                     continue
                 target = os.path.realpath(path) if linked else real + name
                 if linked or through_link:
-                    inside = (target + os.sep).startswith(real_top) and os.sep + "." not in target[len(real_top) - 1 :]
+                    inside = (target + os.sep).startswith(real_top) and not is_hidden(target[len(real_top) :])
                     if inside or real_top.startswith(target.rstrip(os.sep) + os.sep) or target in targets:
                         continue
                     targets.add(target)
@@ -117,7 +122,7 @@ def walk(
 
 def _may_hold_sound(entry: os.DirEntry[str]) -> bool:
     suffix = entry.name.rpartition(".")[2].lower() if "." in entry.name else ""
-    if suffix in _MEDIA or suffix in _OTHER:
+    if suffix in _MEDIA or suffix in _OTHER or entry.name.startswith("."):
         return suffix in _MEDIA
     try:
         with Path(entry).open("rb", buffering=0) as file:

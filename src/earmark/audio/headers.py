@@ -11,7 +11,7 @@ _MOST_CHUNKS = 64
 _PACKED_SURROUND = re.compile(rb"\xff\x1f\x00\xe8.\x07|\xfe\x7f\x01\x80|\x72\xf8\x1f\x4e", re.DOTALL)  # DTS and S/PDIF
 _LONGEST_OGG_PAGE = 65_307
 
-WaveKind = Literal["plain", "other", "cut short", "overlong"]
+WaveKind = Literal["plain", "other", "cut short", "overlong", "ogg"]
 
 
 def wave_kind(file: BinaryIO) -> WaveKind | None:
@@ -24,6 +24,8 @@ def wave_kind(file: BinaryIO) -> WaveKind | None:
     head = file.read(4096)
     if head[:4] != b"RIFF" or head[8:12] != b"WAVE":
         return None
+    if b"OggS\0\2" in head[:128]:  # Vorbis in a wrapper that no decoder knows
+        return "ogg"
     at, plain, previous, odd = 12, False, b"", 0
     for _ in range(_MOST_CHUNKS):
         file.seek(at - odd)
@@ -34,7 +36,7 @@ def wave_kind(file: BinaryIO) -> WaveKind | None:
             at, odd = at - 1, 0
         name, length = _CHUNK.unpack_from(around, odd)
         if previous == b"data" and not name.startswith((b"ID3", b"TAG", b"APET", b"LIST")):
-            is_chunk = _CHUNK_NAME.fullmatch(name) and at + length <= size
+            is_chunk = _CHUNK_NAME.fullmatch(name) and length <= max(size - at, 1 << 20)  # it may be cut short too
             if not is_chunk and size - at > 64:
                 return "overlong"
         if name == b"data" and at + _CHUNK.size + length > size:

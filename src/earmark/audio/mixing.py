@@ -18,7 +18,8 @@ _STRIDE = 13  # every 13th sample tells how channels are correlated
 @lru_cache(maxsize=64)
 def _gains(channels: int, speakers: tuple[str, ...]) -> Floats:
     gains = np.array([_GAINS.get(name, 1) for name in speakers] or [1] * channels, np.float32)
-    return gains / gains.sum()
+    gains /= gains.sum()
+    return gains
 
 
 class Downmix:
@@ -32,7 +33,7 @@ class Downmix:
         samples = piece.samples
         channels, length = samples.shape
         if channels == 1:
-            return samples[0]
+            return samples.reshape(length)
         sparse = samples[:, ::_STRIDE].astype(np.float64)
         sparse -= sparse.mean(axis=1, keepdims=True)  # an offset that both channels share is no sound
         covariance, before = sparse @ sparse.T, self._gains

@@ -1,4 +1,4 @@
-"""Keeping time through damage. Sound that is lost becomes silence of the same length, so what follows stays in place."""
+"""Keeping time through damage. Lost sound becomes silence of the same length, so what follows stays in place."""
 
 import re
 from collections.abc import Callable
@@ -61,7 +61,7 @@ class ByteClock:
         self._owed_ticks = 0.0
         self._dropped_bytes = self._verified = 0
 
-    def lost_ticks(self, packet: av.Packet) -> int:
+    def lost_ticks(self, packet: "av.Packet[av.AudioStream]") -> int:
         """The time that is missing at `packet`, in whole frames and the stream's time base."""
         size, ticks = packet.size, packet.duration
         if not ticks or size < 2:
@@ -88,7 +88,7 @@ class ByteClock:
         self._owed_ticks -= paid
         return paid
 
-    def _newly_dropped(self, packet: av.Packet) -> int:
+    def _newly_dropped(self, packet: "av.Packet[av.AudioStream]") -> int:
         """FFmpeg drops ruined ADTS without a trace, so the packet is looked for in the file."""
         if self._peek is None or packet.pos is None:
             return 0
@@ -98,11 +98,9 @@ class ByteClock:
             dropped = dropped or max(self._peek(expected, _ADTS_REACH).find(data), 0)
         between, self._verified = self._verified, expected + dropped
         self._dropped_bytes += dropped
-        return (
-            dropped
-            if dropped and not holds_tag(self._peek(between, min(expected + dropped - between, _ADTS_REACH)))
-            else 0
-        )
+        if dropped and holds_tag(self._peek(between, min(self._verified - between, _ADTS_REACH))):
+            return 0
+        return dropped
 
 
 def holds_tag(data: bytes) -> bool:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,9 +29,7 @@ _ESTIMATE_SECONDS = 1.5  # of work, before the time left is worth showing
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. By default, one for each core.")
 @click.option("--cluster", metavar="ADDRESS", help="Analyse on the Dask cluster at tcp://HOST:8786.")
 @click.option("--classes", type=int, metavar="N", help="Classes in the passage index (nCluster), now and in future.")
-@click.option(
-    "--nbest", type=int, metavar="N", help="Classes that list each unit (nbestD). For both, 0 is the default."
-)
+@click.option("--nbest", type=int, metavar="N", help="Classes that list each unit (nbestD). 0 resets either.")
 @options.library
 @options.as_json
 def command(paths: tuple[Path, ...], library_path: Path | None, as_json: bool, **choices: Any) -> None:
@@ -53,7 +51,7 @@ def index_with_progress(
     library: Library, paths: Sequence[Path], *, always_report: bool = False, **choices: Any
 ) -> IndexReport:
     """`library.add`, with its progress and its report on stderr. A run that changes nothing may be left unsaid."""
-    began = time.monotonic()
+    began = monotonic()
     with ExitStack() as stack:
         report = library.add(*paths, progress=_Display(stack).show, **choices)
     for problem in report.warnings:
@@ -64,7 +62,7 @@ def index_with_progress(
         warn(f"{problem.path}: {problem.reason}. If it is gone for good, `earmark remove` forgets them.")
     indexed = report.added + report.updated
     if always_report or indexed or report.moved or report.removed or report.skipped:
-        warn(_summary(report, time.monotonic() - began))
+        warn(_summary(report, monotonic() - began))
     return report
 
 
@@ -91,11 +89,11 @@ class _Display:
     def __init__(self, stack: ExitStack) -> None:
         self._stack = stack
         self._bar: Any = None
-        self._logged = time.monotonic()
+        self._logged = monotonic()
         self._first: tuple[float, float] | None = None
 
     def show(self, progress: Progress) -> None:
-        now = time.monotonic()
+        now = monotonic()
         text = f"{progress.files_done:,} of {counted(progress.files, 'file')}, {self._time_left(progress, now)}"
         if sys.stderr.isatty():
             self._draw(progress.fraction, text)

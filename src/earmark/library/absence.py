@@ -13,6 +13,8 @@ class Absence:
     """Judges files that a walk did not find. Rows are those of `recordings` or `skipped`."""
 
     def __init__(self, roots: Roots) -> None:
+        self.unreadable: set[str] = set()
+        """Where the walk met an error."""
         self._roots = roots
         self._is_hollow = cache(lambda folder: next(walk(str(folder)), None) is None)
         self._is_mount = cache(os.path.ismount)
@@ -22,7 +24,7 @@ class Absence:
         file = Path(path)
         try:
             file.stat()
-            return None if os.access(file.parent, os.R_OK) else str(file.parent)
+            return next((str(place) for place in [file, *file.parents] if str(place) in self.unreadable), None)
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError:

@@ -45,7 +45,7 @@ def analyse_file(path: str, beat: Callable[[float], None]) -> Analysed | Failure
             yield chunk
 
     try:
-        content = {"glimpse": glimpse(path), "digest": digest(path, alive)}  # first, so that a later edit shows
+        glimpsed, digested = glimpse(path), digest(path, alive)  # first, so that an edit meanwhile shows later
         analysis = analyse(chunks())
     except AudioError as error:
         return Failure(error.cause, lasting=not isinstance(error.__cause__, OSError))
@@ -54,7 +54,7 @@ def analyse_file(path: str, beat: Callable[[float], None]) -> Analysed | Failure
     except Exception as error:  # whatever one file brings about, the others are indexed
         return Failure(f"its analysis failed ({error!r})", lasting=False)
     warning = "; ".join(decoder.warnings) or None
-    return Analysed(**vars(analysis), facts=decoder.facts, warning=warning, **content)
+    return Analysed(**vars(analysis), facts=decoder.facts, warning=warning, glimpse=glimpsed, digest=digested)
 
 
 class _NotCompiledError(BaseException):

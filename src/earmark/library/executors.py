@@ -23,7 +23,7 @@ class Analysts:
 @contextmanager
 def local_analysts(jobs: int, beat: Callable[[str, float], None]) -> Iterator[Analysts]:
     with ThreadPoolExecutor(jobs) as executor, closing(Workers()) as workers:
-        yield Analysts(partial(executor.submit, workers.analyse, beat=beat), lambda: jobs)
+        yield Analysts(lambda paths: executor.submit(workers.analyse, paths, beat), lambda: jobs)
 
 
 @contextmanager

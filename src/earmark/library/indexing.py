@@ -132,7 +132,7 @@ def apply(
             in_background(store.indexers)  # their imports pass while the workers start
             run.analyse(analysts, upkeep)
     with writer.transaction():
-        writer.drop_roots([*changes.dead_roots, *(root for root in writer.roots if not root.whole)])
+        writer.drop_roots(root for root in writer.roots if not root.whole or not os.path.lexists(root.path))
     upkeep.finish()
     away = Counter(changes.away.values())
     return IndexReport(

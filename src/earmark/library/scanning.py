@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from earmark.audio.finding import FileState, mount_height, walk
+from earmark.audio.finding import FileState, is_hidden, mount_height, walk
 from earmark.library.absence import Absence
 from earmark.library.outcomes import decoder_version
 from earmark.storage.identity import digest, glimpse
+from earmark.storage.ratings import RATED
 from earmark.storage.roots import Root
 from earmark.storage.writer import Place, Writer
 
@@ -38,7 +39,6 @@ class Changes:
     """For each recording that cannot be reached, the folder that is missing."""
     still_skipped: list[sqlite3.Row] = field(default_factory=list)
     no_longer_skipped: list[sqlite3.Row] = field(default_factory=list)
-    dead_roots: list[Root] = field(default_factory=list)
 
 
 def scan(writer: Writer, folders: Sequence[Root], files: Sequence[tuple[Root, str]], *, everything: bool) -> Changes:
@@ -63,7 +63,6 @@ def scan(writer: Writer, folders: Sequence[Root], files: Sequence[tuple[Root, st
     comparison.follow_moves()
     changes = comparison.changes
     changes.to_analyse.sort(key=lambda place: place.path)
-    changes.dead_roots = [root for root in walked if not root.whole or not os.path.lexists(root.path)]
     return changes
 
 
@@ -71,7 +70,7 @@ class _Comparison:
     def __init__(self, writer: Writer, known: Iterable[sqlite3.Row], skipped: Iterable[sqlite3.Row]) -> None:
         self.changes = Changes()
         self._catalogue, self._roots = writer.catalogue, writer.roots
-        self._own = str(writer.path.resolve() / "rated")  # where the web page keeps excerpts
+        self._own = str(writer.path.resolve() / RATED)
         self._absence = Absence(writer.roots)
         self._unseen = {self._roots.absolute(row): row for row in known}
         self._unseen_skipped = {self._roots.absolute(row): row for row in skipped}
@@ -80,16 +79,14 @@ class _Comparison:
 
     def see_folder(self, root: Root) -> None:
         def elsewhere(path: str, linked: bool) -> bool:  # another root answers for it, with its own exclusions
-            owners = self._roots.above(path) if linked and os.sep + "." not in path else []
-            return (
-                path == self._own
-                or self._roots.at(path, whole=True) is not None
-                or any(owner.whole for owner in owners)
-            )
+            owners = [owner for owner in self._roots.above(path) if owner.whole] if linked else []
+            reached = any(not is_hidden(path[len(owner.prefix) :]) for owner in owners)
+            return reached or path == self._own or self._roots.at(path, whole=True) is not None
 
         def failed(error: OSError) -> None:
             if not isinstance(error, FileNotFoundError):
                 logging.getLogger("earmark").warning("%s: %s. Passed over.", error.filename, error.strerror)
+                self._absence.unreadable.add(error.filename)
 
         for path, state in walk(root.path, root.exclude, elsewhere=elsewhere, failed=failed):
             self._see(root, path, state)

@@ -23,6 +23,7 @@ from earmark.storage.writer import Analysed
 
 Outcome = Analysed | Failure
 PATIENCE_SECONDS = 60  # with no sign of life: long enough for a sleeping disk or a busy network to answer
+_START_SECONDS = 600  # compiling included
 _START = (
     "import json, os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = json.loads(sys.argv[1]);"
     "answers = os.dup(1); os.dup2(2, 1); from earmark.library.analysing import serve; serve(answers)"
@@ -143,13 +144,13 @@ class Workers:
     def _warm_up(self, worker: _Worker) -> None:
         """On a first run one worker compiles, and the others then load what it has cached."""
         worker.ask(False)
-        if not worker.answer(10 * PATIENCE_SECONDS):
+        if not worker.answer(_START_SECONDS):
             with self._compiling:
                 if not self._announced:
                     self._announced = True
                     logging.getLogger("earmark").info("Compiling the analysis for this processor. It is done once.")
                 worker.ask(True)
-                worker.answer(10 * PATIENCE_SECONDS)
+                worker.answer(_START_SECONDS)
         worker.warm = True
 
     def _discard(self, worker: _Worker) -> None:

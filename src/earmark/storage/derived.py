@@ -64,7 +64,7 @@ class Derived:
         stored = self._contents.engines.get(engine)
         if stored and stored.version == self.indexers[engine].version:
             with suppress(LibraryError):
-                return stored.fit.arrays if stored.fit else {}
+                return stored.fit.arrays if stored.fit else None if self.indexers[engine].fit else {}
         return None
 
     def _fit_key(self, engine: str) -> Hashable:

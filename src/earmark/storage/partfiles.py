@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Integers
+from earmark.errors import LibraryError
 from earmark.storage.arrayfiles import ArrayFile, Entry, raw_bytes, write_arrays
 from earmark.storage.catalogue import damaged
 from earmark.storage.parts import Table, Tables
@@ -66,7 +67,7 @@ def write_part(library: Path, analyses: Mapping[int, Arrays]) -> Entry:
 def write_merged(library: Path, parts: Sequence[PartFile], kept: Sequence[int]) -> Entry:
     """A new part from those recordings of `parts` whose ids are in `kept`, in flat memory."""
     if any(part.tables.keys() != parts[0].tables.keys() for part in parts):
-        raise damaged(library, "its parts do not hold the same tables")
+        raise LibraryError(f"The parts of {library} hold different tables, so they are not all of its format.")
     ids = np.concatenate([part.ids for part in parts])
     order = np.argsort(ids)
     order = order[np.isin(ids[order], kept)]

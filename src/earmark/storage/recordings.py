@@ -18,6 +18,8 @@ class Recording(Facts):
     seconds: float
     size: int
     modified_ns: int
+    digest: bytes
+    """Of the file's bytes."""
     warning: str | None = None
     """What was wrong with the file, if only some of it could be decoded."""
 

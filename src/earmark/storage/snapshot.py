@@ -52,7 +52,7 @@ class Snapshot:
         self._roots = Roots(self._catalogue, path)
         self._reading = threading.Lock()
         self._parts: dict[tuple[str, ...] | None, list[Part]] = {}
-        self._derived = Derived(self._contents, indexers, previous._derived if previous else None)
+        self._derived: Derived = Derived(self._contents, indexers, previous._derived if previous else None)
 
     def __len__(self) -> int:
         return sum(part.recordings for part in self._contents.parts.values())

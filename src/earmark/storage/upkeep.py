@@ -103,7 +103,7 @@ class Upkeep:
         settings = {name: value for name, value in given.items() if value is not None}
         recordings, seconds = sum(part.recordings for part in parts), sum(part.seconds for part in parts)
         engine = stored
-        if not engine or engine.version != indexer.version or (indexer.fit and _outgrown(engine, recordings)):
+        if not engine or engine.version != indexer.version or (indexer.fit and _outgrown(engine, recordings, seconds)):
             fit = self._save(indexer.fit([part.file.tables for part in parts])) if indexer.fit and parts else None
             engine = StoredEngine(indexer.name, indexer.version, settings, fit, recordings, seconds, 0, 0)
         elif engine.settings != settings:
@@ -160,9 +160,11 @@ class Upkeep:
         return number
 
 
-def _outgrown(engine: StoredEngine, recordings: int) -> bool:
+def _outgrown(engine: StoredEngine, recordings: int, seconds: float) -> bool:
     """Whether as much has been added as the fit was made from, or half of that has gone."""
     if engine.fit is None or not engine.fit.present:
         return recordings > 0
-    doubled = engine.added_recordings >= engine.fitted_recordings or engine.added_seconds >= engine.fitted_seconds
+    more_recordings = max(engine.added_recordings, recordings - engine.fitted_recordings)
+    more_seconds = max(engine.added_seconds, seconds - engine.fitted_seconds)
+    doubled = more_recordings >= engine.fitted_recordings or more_seconds >= engine.fitted_seconds
     return doubled or 2 * recordings <= engine.fitted_recordings

@@ -1,0 +1,111 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from earmark import EarmarkError, Library
+from tests.library.shelves import analyse_here, fill, found_at, held, is_true_to_its_files
+
+
+@pytest.fixture
+def analysed(monkeypatch):
+    return analyse_here(monkeypatch)
+
+
+@pytest.fixture
+def library(tmp_path, analysed):
+    Library().add(fill(tmp_path / "audio", 3)[0].parent)
+    analysed.clear()
+    return Library()
+
+
+def stored(library, query):
+    with closing(sqlite3.connect(library.path / "earmark.sqlite")) as catalogue:
+        return [library.path / f"earmark-arrays/{row[0]:016x}.arrays" for row in catalogue.execute(query)]
+
+
+def flip(path, at=None):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2 if at is None else at] ^= 1
+    path.write_bytes(data)
+
+
+def shorten(path):
+    path.write_bytes(path.read_bytes()[:-9])
+
+
+HARMS = [flip, shorten, lambda path: path.unlink(), lambda path: flip(path, -20)]
+
+
+def test_what_a_killed_run_left_is_no_damage(library):
+    (left := library.path / "earmark-arrays/0123456789abcdef.arrays").write_bytes(b"half")
+    assert (library.check().sound, library.check().recordings) == (True, 3)
+    assert not library.check(repair=True).repaired
+    assert not left.exists()
+
+
+@pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.parametrize("query", ["SELECT file FROM indexes", "SELECT fit FROM engines WHERE fit"])
+def test_derived_files_are_rebuilt_without_the_audio(library, tmp_path, analysed, harm, query):
+    shutil.rmtree(tmp_path / "audio")
+    files = stored(library, query)
+    for path in files:
+        harm(path)
+    assert files
+    assert {problem.path for problem in library.check().damage} == set(files)
+    assert library.check(repair=True).repaired
+    assert library.check().sound
+    assert found_at(library, 1) == {tmp_path / "audio/01.wav"}
+
+
+def test_a_search_does_without_a_missing_index(library, tmp_path):
+    for path in stored(library, "SELECT file FROM indexes"):
+        path.unlink()
+    assert found_at(library, 1) == {tmp_path / "audio/01.wav"}
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_damaged_analyses_are_made_again(library, harm):
+    harm(*stored(library, "SELECT file FROM parts"))
+    assert not library.check().sound
+    assert library.check(repair=True).lost == ()
+    assert library.check().sound
+    assert len(held(library)) == 3
+    assert is_true_to_its_files(library)
+
+
+def test_one_bad_byte_costs_one_recording_even_after_a_merge(library, tmp_path, analysed):
+    (part,) = stored(library, "SELECT file FROM parts")
+    frames = library.store.snapshot().tables(held(library)[tmp_path / "audio/01.wav"].id)["frames"]
+    flip(part, part.read_bytes().index(frames.tobytes()))
+    library.add(*fill(tmp_path / "audio", 1, first=3))
+    (tmp_path / "audio").rename(tmp_path / "unplugged")
+    assert [problem.path.name for problem in library.check(repair=True).lost] == ["01.wav"]
+    assert len(held(library)) == 3
+    (tmp_path / "unplugged").rename(tmp_path / "audio")
+    assert library.add().added == 1
+    assert analysed == ["03.wav", "01.wav"]
+
+
+def test_damage_between_the_arrays_costs_no_recording(library, analysed):
+    flip(*stored(library, "SELECT file FROM parts"), 20)
+    assert library.check(repair=True).repaired
+    assert library.check().sound
+    assert not analysed
+
+
+def test_a_search_of_a_missing_part_says_what_to_do(library):
+    stored(library, "SELECT file FROM parts")[0].unlink()
+    with pytest.raises(EarmarkError, match="check --repair"):
+        found_at(library, 0)
+
+
+def test_a_ruined_catalogue_is_named_and_left_alone(library):
+    catalogue = library.path / "earmark.sqlite"
+    catalogue.write_bytes(ruined := catalogue.read_bytes()[:5000])
+    for action in (library.check, lambda: library.check(repair=True), library.info, library.add):
+        with pytest.raises(EarmarkError, match=r"earmark\.sqlite is damaged"):
+            action()
+    assert catalogue.read_bytes() == ruined
+    assert any((library.path / "earmark-arrays").iterdir())
