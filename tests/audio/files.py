@@ -37,10 +37,10 @@ def encoded(
         output.metadata.update(tags or {})
         quality = {"flags": "+qscale", "global_quality": "500"} if vbr else {}
         audio = output.add_stream(codec, rate=rate, layout=layout, options=quality)
-        audio.bit_rate = bit_rate
+        audio.codec_context.bit_rate = bit_rate
         if picture:
             video = output.add_stream("mpeg4" if picture == "video" else "png", rate=2, width=32, height=32)
-            video.pix_fmt = "yuv420p" if picture == "video" else "rgb24"
+            video.codec_context.pix_fmt = "yuv420p" if picture == "video" else "rgb24"
             for _ in range(2 * SECONDS if picture == "video" else 1):
                 output.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), "rgb24")))
             output.mux(video.encode(None))

@@ -16,6 +16,7 @@ import soxr
 
 from earmark.arrays import Floats
 from earmark.audio import RATE, Clip, Facts
+from earmark.audio.feeds import Feed
 from earmark.audio.headers import WaveKind, wave_kind
 from earmark.audio.mixing import Downmix, spread
 from earmark.audio.sources import ArraySource, Piece, SndfileSource, Source, UnreadableError
@@ -122,7 +123,7 @@ class Decoder:
             raise
 
     def _ffmpeg(self, file: BinaryIO, wave: WaveKind | None, *, seekable: bool) -> Source:
-        from earmark.audio.ffmpeg import Feed, FfmpegSource  # 50 ms that a WAV clip need not wait
+        from earmark.audio.ffmpeg import FfmpegSource  # 50 ms that a WAV clip need not wait
 
         return FfmpegSource(Feed(file, self.name, seekable=seekable), self.warnings, wave)
 

@@ -1,12 +1,10 @@
 """Reading through FFmpeg, which is given the bytes of one file and can open nothing else."""
 
 import math
-import os
-import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import chain
-from typing import Any, BinaryIO, cast
+from typing import Any, Literal, cast
 
 import av
 import numpy as np
@@ -14,12 +12,13 @@ from av.audio.frame import format_dtypes
 from av.stream import Discard, Disposition
 
 from earmark.audio import Facts
+from earmark.audio.feeds import Feed
 from earmark.audio.headers import WaveKind, ogg_ends
 from earmark.audio.sources import PIECE_SAMPLES, Piece, UnreadableError, as_floats, check_limits, tag
-from earmark.audio.timeline import BARE_FORMATS, RESETTING_FORMATS, ByteClock, Clock, holds_tag
+from earmark.audio.timeline import BARE_FORMATS, RESETTING_FORMATS, ByteClock, Clock, Packet, holds_tag
 
 # A playlist names files and addresses. With no protocol allowed, FFmpeg can open none of them.
-_OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "8"}
+_OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "8", "fflags": "-genpts"}
 _LIVE_OPTIONS = {"max_probe_packets": "1", "analyzeduration": "500000"}
 _LIVE_PIECE_SECONDS = 0.1
 _TAG_ERRORS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
@@ -27,52 +26,8 @@ _RUN_UP_SECONDS = 1.0  # decoded before the wanted place, because a frame depend
 _MOST_FAILED_READS = 100
 _STATED_LENGTHS = frozenset({"aiff", "ape", "caf", "flac", "matroska", "mov", "w64", "wv"})
 _SHORTFALL_SECONDS = 0.5
-
-
-class Feed:
-    """A file as FFmpeg sees it. What is raised inside FFmpeg's callbacks, Ctrl-C too, is kept for `raise_any`."""
-
-    def __init__(self, file: BinaryIO, name: str, *, seekable: bool) -> None:
-        suffix = re.search(r"\.[0-9A-Za-z]{1,5}$", name)
-        self.name = "audio" + (suffix[0] if suffix else "")  # a hint for formats that have no header
-        self.file, self._seekable = file, seekable
-        self._read = getattr(file, "read1", file.read)  # a pipe gives what it has
-        self._error: BaseException | None = None
-
-    def read(self, count: int) -> bytes:
-        try:
-            return b"" if self._error else self._read(count) or b""
-        except BaseException as error:
-            self._error = error
-            return b""
-
-    def seekable(self) -> bool:
-        return self._seekable
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        try:
-            return self.file.seek(offset, whence)
-        except (OSError, ValueError, OverflowError):
-            return -1
-
-    def tell(self) -> int:
-        return self.file.tell()
-
-    @contextmanager
-    def aside(self) -> Iterator[BinaryIO]:
-        """The file, to be read elsewhere without FFmpeg noticing."""
-        at = self.file.tell()
-        yield self.file
-        self.file.seek(at)
-
-    def peek(self, at: int, count: int) -> bytes:
-        with self.aside() as file:
-            file.seek(at)
-            return file.read(count)
-
-    def raise_any(self) -> None:
-        if self._error:
-            raise self._error
+# Before the first frame; in step; after a bad packet; counting packets up to the wanted place; after a seek.
+_State = Literal["starting", "steady", "broken", "passing", "landing"]
 
 
 class FfmpegSource:
@@ -80,9 +35,8 @@ class FfmpegSource:
 
     def __init__(self, feed: Feed, warnings: list[str], wave: WaveKind | None) -> None:
         self._feed, self._warnings = feed, warnings
-        options = (
-            _OPTIONS | ({} if feed.seekable() else _LIVE_OPTIONS) | {"ignore_length": str(int(wave == "overlong"))}
-        )
+        options = _OPTIONS | ({} if feed.seekable() else _LIVE_OPTIONS)
+        options |= {"ignore_length": "1"} if wave == "overlong" else {}
         inner = "ogg" if wave == "ogg" else None
         try:
             self._container = av.open(cast(Any, feed), "r", format=inner, container_options=options, **_TAG_ERRORS)
@@ -105,7 +59,7 @@ class FfmpegSource:
                 self._ogg = ogg_ends(file)
         self._clock = Clock(self._format)
         self._damage: list[tuple[float, float]] = []
-        self._failure = "it holds no sound"
+        self._failure, self._frame_seconds = "it holds no sound", 0.0
         self.facts = self._facts()
 
     def _facts(self) -> Facts:
@@ -134,15 +88,9 @@ class FfmpegSource:
         """Frames are gathered in FFmpeg's own queue, since a NumPy call for each would cost as much as decoding it."""
         queue, size = av.AudioFifo(), 0
         with self._container:
-            at = float(begin_seconds)  # where the queue's end lies
-            for now, frame in self._frames(begin_seconds):
-                rate = frame.sample_rate
-                missing = round((now - at) * rate)
-                if missing + frame.samples <= 0:
-                    continue
-                at = now + frame.samples / rate
+            for frame, gap_seconds in self._frames(begin_seconds):
                 frame.pts = None
-                if size and not missing:
+                if size and not gap_seconds:
                     try:
                         queue.write(frame)
                     except ValueError:  # the rate or the channels have changed
@@ -152,65 +100,81 @@ class FfmpegSource:
                             yield from _drain(queue)
                         continue
                 yield from _drain(queue)
-                check_limits(rate, frame.layout.nb_channels)
-                queue = av.AudioFifo()
+                rate, channels = frame.sample_rate, frame.layout.nb_channels
+                check_limits(rate, channels)
+                queue, missing = av.AudioFifo(), round(gap_seconds * rate)
                 size = PIECE_SAMPLES if self._feed.seekable() else round(_LIVE_PIECE_SECONDS * rate)
                 for done in range(0, missing, PIECE_SAMPLES):
-                    yield Piece(np.zeros((frame.layout.nb_channels, min(missing - done, PIECE_SAMPLES)), "f4"), rate)
+                    yield Piece(np.zeros((channels, min(missing - done, PIECE_SAMPLES)), np.float32), rate)
                 queue.write(frame)
                 if missing < 0:
                     queue.read(-missing)
             yield from _drain(queue)
             self._warn()
 
-    def _frames(self, begin_seconds: int) -> Iterator[tuple[float, av.AudioFrame]]:
-        """Each decoded frame with its time. Those long before `begin_seconds` are passed over."""
+    def _frames(self, begin_seconds: int) -> Iterator[tuple[av.AudioFrame, float]]:
+        """Each frame that reaches past `begin_seconds`, and the silence before it: negative if it starts too soon."""
         clock, tick, decode = self._clock, self._tick, self._stream.codec_context.decode
         bare = self._format in BARE_FORMATS
-        byte_clock = ByteClock(self._format, self._feed.peek if self._feed.seekable() else None)
-        run_up, usual_seconds = begin_seconds - _RUN_UP_SECONDS, 0.0
-        started = after_break = after_seek = passing = False
-        packets = self._packets()
-        while (packet := next(packets, None)) is not None:
-            if bare and (lost := byte_clock.lost_ticks(packet)):
+        lost_ticks = ByteClock(self._format, self._feed.peek if self._feed.seekable() else None).lost_ticks
+        run_up, given_until = begin_seconds - _RUN_UP_SECONDS, float(begin_seconds)
+        state: _State = "starting"
+        for packet in self._packets():
+            if bare and (lost := lost_ticks(packet)):
                 self._lose(lost * tick)
-            seconds = (packet.duration or 0) * tick
-            if abs(seconds - usual_seconds) < tick:  # a time base may be too coarse to count frames in
-                seconds = usual_seconds
-            if started and clock.now < run_up and seconds and not after_seek:
+            if state == "passing" and clock.now < run_up and (seconds := self._seconds(packet)):
                 clock.now += seconds + (0 if bare or packet.pts is None else clock.gap_before(packet.pts * tick))
-                passing = True
                 continue
             try:
                 frames = decode(packet)
             except av.FFmpegError as error:
-                self._failure, after_break = _cause(error), True
-                is_tag = holds_tag(bytes(packet))
-                seconds = seconds if bare and (started or not is_tag) else 0
-                if passing or after_seek or is_tag:
-                    clock.now += seconds
-                elif packet.size:
-                    self._lose(seconds)
+                state = self._fail(packet, error, state)
                 continue
             for frame in frames:
-                stamp = None if bare or (pts := frame.pts) is None else pts * tick
-                if after_seek or passing:
-                    clock.resume(stamp)
-                elif not started and stamp is not None:
-                    clock.now = self._lead_seconds(stamp)
-                if stamp is not None and (gap := clock.gap_before(stamp, exactly=after_break)):
-                    self._lose(gap)
-                now, after_break, after_seek, passing = clock.now, False, False, False
-                clock.now += frame.samples / frame.sample_rate
-                yield now, frame
-            if frames and not started:
-                started, usual_seconds = True, frames[0].samples / frames[0].sample_rate
-                if run_up > clock.now + _RUN_UP_SECONDS and self._seek(run_up):
-                    packets, after_seek = self._packets(), True
-        if not started:
+                if not bare and (pts := frame.pts) is not None:
+                    if state != "steady":
+                        self._rejoin(pts * tick, state)
+                    elif gap := clock.gap_before(pts * tick):
+                        self._lose(gap)
+                now = clock.now
+                clock.now = end = now + frame.samples / frame.sample_rate
+                if end > given_until:
+                    yield frame, now - given_until
+                    given_until = end
+                if state == "starting":
+                    self._frame_seconds = end - now
+                    if run_up > end + _RUN_UP_SECONDS:
+                        state = "landing" if self._seek(run_up) else "passing"
+                        break
+                state = "steady"
+        if state == "starting":
             raise UnreadableError(self._failure)
 
-    def _packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
+    def _seconds(self, packet: Packet) -> float:
+        seconds = (packet.duration or 0) * self._tick  # a time base may be too coarse to count frames in
+        return self._frame_seconds if abs(seconds - self._frame_seconds) < self._tick else seconds
+
+    def _fail(self, packet: Packet, error: av.FFmpegError, state: _State) -> _State:
+        """A packet cannot be decoded. In a stamped format the next good frame tells how much was lost."""
+        self._failure, is_tag = _cause(error), holds_tag(bytes(packet))
+        takes_time = self._format in BARE_FORMATS and not (is_tag and state == "starting")
+        seconds = self._seconds(packet) if takes_time else 0
+        if is_tag or state in ("passing", "landing"):  # the first packets after a jump may well fail
+            self._clock.now += seconds
+        elif packet.size:
+            self._lose(seconds)
+        return "broken" if state == "steady" else state
+
+    def _rejoin(self, stamp: float, state: _State) -> None:
+        """Place the first frame of the file, or the first after a jump or a bad packet."""
+        if state == "starting":
+            self._clock.now = self._lead_seconds(stamp)
+        elif state != "broken":
+            self._clock.resume(stamp)
+        if gap := self._clock.gap_before(stamp, exactly=True):
+            self._lose(gap)
+
+    def _packets(self) -> Iterator[Packet]:
         """Ending with the empty one that flushes the decoder."""
         for _ in range(_MOST_FAILED_READS):
             try:

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Callable
+from typing import TypeAlias
 
 import av
+
+Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
 # In these formats frames simply follow each other, and FFmpeg's times only count the frames that it found.
 BARE_FORMATS = frozenset({"mp3", "aac", "loas", "ac3", "eac3", "dts"})
@@ -60,8 +63,9 @@ class ByteClock:
         self._bytes = self._ticks = self._count = 0
         self._owed_ticks = 0.0
         self._dropped_bytes = self._verified = 0
+        self._previous: Packet | None = None
 
-    def lost_ticks(self, packet: "av.Packet[av.AudioStream]") -> int:
+    def lost_ticks(self, packet: Packet) -> int:
         """The time that is missing at `packet`, in whole frames and the stream's time base."""
         size, ticks = packet.size, packet.duration
         if not ticks or size < 2:
@@ -69,6 +73,10 @@ class ByteClock:
         if self._format == "mp3":  # FFmpeg joins ruined bytes to the next good frame
             head = memoryview(packet)
             ruined = head[0] != 0xFF or head[1] < 0xE0
+        elif self._format == "aac":  # noise that looks like a header swallows the frames after it
+            previous, self._previous = self._previous, packet
+            is_huge = size * self._count > 4 * self._bytes
+            ruined = is_huge and previous is not None and bytes(packet)[:3] != bytes(previous)[:3]
         else:
             ruined = self._format == "ac3" and size > _LONGEST_AC3_FRAME
         if ruined:
@@ -88,7 +96,7 @@ class ByteClock:
         self._owed_ticks -= paid
         return paid
 
-    def _newly_dropped(self, packet: "av.Packet[av.AudioStream]") -> int:
+    def _newly_dropped(self, packet: Packet) -> int:
         """FFmpeg drops ruined ADTS without a trace, so the packet is looked for in the file."""
         if self._peek is None or packet.pos is None:
             return 0

@@ -1,5 +1,6 @@
 """What a worker process runs: requests arrive on its standard input, and answers leave on its standard output."""
 
+import gc
 import os
 import pickle
 import queue
@@ -77,6 +78,7 @@ def _warm_up(may_compile: bool) -> bool:
             analyse([read((noise, RATE))])
     except _NotCompiledError:
         return False
+    gc.freeze()  # Numba's objects are many, and need not be looked over again
     return True
 
 

@@ -31,6 +31,8 @@ _START = (
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+# glibc would hand each block's arrays back to the system and fault them in again, at a tenth of the whole cost.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 _FAULTS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
 
 
@@ -48,7 +50,7 @@ class _Worker:
         command = [sys.executable, "-P", "-c", _START, json.dumps(list(map(str, sys.path)))]
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=self._errors, env=os.environ | _ONE_THREAD
+            command, stdin=pipe, stdout=pipe, stderr=self._errors, env=os.environ | _ONE_THREAD | _KEEP_MEMORY
         )
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
