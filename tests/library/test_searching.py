@@ -107,11 +107,11 @@ def test_under_keeps_to_a_folder(library, folder):
 
 def test_each_stage_takes_what_the_one_before_gave(library, folder):
     stages = []
-    cascade = earmark.Cascade(candidates=30, finalists=3)
+    cascade = earmark.Cascade(candidates=12, finalists=3)
     library.search((sweep(99), RATE), under=folder / "show.flac", explain=stages.append, cascade=cascade)
     assert [stage.name for stage in stages] == ["analysis", "copies", "0 index", "1 means", "2 DTW", "3 model"]
     assert [stage.candidates_in for stage in stages[3:]] == [stage.candidates_out for stage in stages[2:5]]
-    assert (stages[2].candidates_out, stages[4].candidates_out) == (30, 3)
+    assert (stages[2].candidates_out, stages[4].candidates_out) == (12, 3)
 
 
 @pytest.mark.parametrize("name", ["max_means", "max_rough"])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.arrays import Array, Flags, Floats
-from earmark.features.blocks import STEP_FRAMES
+from earmark.features.blocks import HOP_SECONDS, STEP_FRAMES
 from earmark.features.stretches import Stretches
 from earmark.passages import voting
 from earmark.passages.candidates import CANDIDATE, Span, by_part, in_slots, rows_of, separated, stretches
@@ -28,7 +28,6 @@ _WINDOW_STEPS = 60_000
 _FINALIST_STEPS = 4_500
 _INNER_CELLS = 20_000_000
 _VOTER_UNITS = 1_000_000_000  # voters times units of the library
-_COVERAGE_POWER = 0.1  # a match with a tenth of the clip keeps four fifths of its score above 1
 
 
 class Passage(NamedTuple):
@@ -172,7 +171,7 @@ class Search:
             one = finalists[number : number + 1]
             inner = Stretches.cut(rows_of(self.parts[one["part"][0]]), one["start"], one["stop"])
             score = self.model.score(inner, Stretches.cut(self.clip.tables, one["clip_start"], one["clip_stop"]))[0]
-            scores[number] = 1 + (score - 1) * (inner.lengths[0] / self.clip.lengths[0] * 2) ** _COVERAGE_POWER
+            scores[number] = 1 + (score - 1) * _partial_credit(inner.lengths[0], self.clip.lengths[0])
         order = np.argsort(-scores, kind="stable")
         return [
             Passage(Span(recording, start - origin, stop - origin), clip_start, clip_stop, score)
@@ -180,3 +179,8 @@ class Search:
                 finalists[order].tolist(), scores[order].tolist(), strict=True
             )
         ]
+
+
+def _partial_credit(frames: int, clip_frames: int) -> float:
+    """What is left of a score when only `frames` of the clip are matched: all at half, and little for a mere tick."""
+    return float((2 * frames / clip_frames) ** (0.1 + 0.1 / (frames * HOP_SECONDS)))
