@@ -14,7 +14,7 @@ def audio(tmp_path):
 
 
 def table(folder, *rows):
-    (folder / "labels.csv").write_text("\n".join(["file,class,source", *rows]))
+    (folder / "labels.csv").write_text("\n".join(["file,class,source", *rows]), encoding="utf-8")
     return folder / "labels.csv"
 
 
@@ -76,3 +76,10 @@ def test_unusable_labels_are_explained(run, audio, rows, cause):
 def test_a_folder_one_level_off_is_explained(run, audio):
     for folder in (audio.parent, audio / "hiss"):
         assert "a subfolder for each class" in run("evaluate", folder).stderr
+
+
+def test_names_that_look_the_same_are_one_class(run, audio):
+    rows = ["hiss/0.wav,café noir", "hiss/1.wav,cafe\u0301\u00a0noir", "tick/0.wav,C", "tick/1.wav,C", "tick/2.wav,c"]
+    result = run("evaluate", table(audio, *rows), "--json")
+    assert list(results(result)[0]["classes"]) == ["C", "café noir"]
+    assert "C and c are taken for two classes" in result.stderr

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import unicodedata
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +11,8 @@ from earmark.audio import PathName
 from earmark.audio.finding import audio_files
 from earmark.errors import TableError
 from earmark.spreadsheets import read_table
+
+_log = logging.getLogger("earmark")
 
 
 class Labelled(NamedTuple):
@@ -25,8 +29,12 @@ def read_labels(path: PathName) -> list[Labelled]:
     if path.is_dir():
         files, way_out = _in_folders(path), "Name the folder that has a subfolder for each class, or a CSV table."
     else:
-        files, way_out = _in_table(path), "List files of another class too."
-    if (classes := len({file.label for file in files})) < 2:
+        files, way_out = _in_table(path), "List files of at least two classes."
+    classes = sorted({file.label for file in files}, key=lambda name: (name.casefold(), name))
+    for one, other in pairwise(classes):
+        if one.casefold() == other.casefold():  # C and c may be two chords, or one slip of the hand
+            _log.warning("%s: %s and %s are taken for two classes.", path, one, other)
+    if len(classes) < 2:
         raise TableError(f"{path}: it has {'only one class' if classes else 'no class'} with audio. {way_out}")
     return files
 
@@ -35,15 +43,20 @@ def _in_folders(folder: Path) -> list[Labelled]:
     places = [(path.absolute(), path.relative_to(folder).parts) for path in audio_files(folder)]
     files = [Labelled(path, parts[0]) for path, parts in places if len(parts) > 1]
     if files and len(files) < len(places):
-        logging.getLogger("earmark").warning("%s: files that lie in no subfolder have no class. Left out.", folder)
+        _log.warning("%s: files that lie in no subfolder have no class. Left out.", folder)
     return files
 
 
 def _in_table(table: Path) -> list[Labelled]:
     seen: dict[str, tuple[int, Labelled]] = {}
     for row in read_table(table, ("file", "class"), ("source",)):
-        file = Labelled(row.path("file"), row.text("class"), row.text("source"))
+        file = Labelled(row.path("file"), _name(row.text("class")), _name(row.text("source")))
         line, first = seen.setdefault(os.path.realpath(file.path), (row.line, file))
         if (first.label, first.source) != (file.label, file.source):
             raise row.error(f"{row.text('file')} has another class or source on line {line}. Keep one of the two.")
     return [file for _, file in seen.values()]
+
+
+def _name(cell: str) -> str:
+    """Spellings that look the same, as with a no-break space or a combining accent, are one name."""
+    return unicodedata.normalize("NFC", " ".join(cell.split()))
