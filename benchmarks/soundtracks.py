@@ -7,6 +7,7 @@ Needs ffmpeg and pymusly (the `peers` extra). None of these soundtracks is in tr
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from pathlib import Path
@@ -16,6 +17,7 @@ import pymusly
 import soundfile
 
 from benchmarks.support import CACHE, RATE, Product, audio_files, debian, write
+from earmark import Library
 from earmark.audio.decoding import read
 
 PACKAGES = (
@@ -59,6 +61,26 @@ def by_musly(paths: list[Path]) -> np.ndarray:
     return np.argsort(distances, axis=1)[:, : max(DEPTHS)]
 
 
+def steadiness(library: Library, paths: list[Path]) -> dict[str, float]:
+    """How often a changed excerpt has its original as the first neighbour."""
+
+    def as_mp3(path: Path) -> io.BytesIO:
+        file = io.BytesIO()
+        soundfile.write(file, *soundfile.read(path), format="MP3", bitrate_mode="CONSTANT", compression_level=0.85)
+        return io.BytesIO(file.getvalue())
+
+    changes = {
+        "40_db_down": lambda path: (read(path, rate=RATE) / 100, RATE),
+        "mp3_32k": as_mp3,
+        "8_khz": lambda path: (read(path, rate=8000), 8000),
+        "5_s_crop": lambda path: (read(path, start=11, end=16, rate=RATE), RATE),
+    }
+    return {
+        name: round(np.mean([library.similar(change(path), top=1)[0].path == path for path in paths]), 3)
+        for name, change in changes.items()
+    }
+
+
 def main() -> None:
     excerpts = prepare(CACHE / "soundtracks" / "recordings")
     paths, packages = list(excerpts), np.array(list(excerpts.values()))
@@ -69,6 +91,7 @@ def main() -> None:
         hits = packages[rows] == packages[:, None]
         figures = {f"p{depth}": round(hits[:, :depth].mean(), 3) for depth in DEPTHS}
         print(json.dumps({"method": method, "tracks": len(paths), **figures}))
+    print(json.dumps(steadiness(Library(product.library), paths)))
 
 
 if __name__ == "__main__":
