@@ -1,0 +1,91 @@
+"""`earmark serve`."""
+
+import os
+import socket
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+import click
+
+from earmark.cli import options
+from earmark.cli.output import warn
+from earmark.errors import EarmarkError
+
+_SHORTEST_TOKEN = 12
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", help="127.0.0.1 by default. Any but loopback needs a token.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8440, help="8440 by default; 0 takes any free one.")
+@click.option("--token", envvar="EARMARK_TOKEN", help="What clients must show. By default $EARMARK_TOKEN.")
+@click.option("--allow-host", "hosts", multiple=True, metavar="NAME", help="Answer to this name too. Needs a token.")
+@click.option("--no-browser", is_flag=True, help="Do not open the page.")
+@options.model
+@options.library
+def command(
+    host: str,
+    port: int,
+    token: str | None,
+    hosts: Sequence[str],
+    no_browser: bool,
+    model: str | None,
+    library_path: Path | None,
+) -> None:
+    """Serve the web page and the HTTP API."""
+    import uvicorn
+
+    from earmark.library import Library
+    from earmark.library.asking import warm_up
+    from earmark.perception.model import load_model
+    from earmark.web.app import create_app
+    from earmark.web.guard import is_loopback
+
+    _check_token(token, shared=bool(hosts) or not is_loopback(host))
+    if model:
+        load_model(model)
+    library, listening = Library(library_path), _listen(host, port)
+    names = [*hosts] if is_loopback(host) else [*hosts, host, socket.gethostname(), f"{socket.gethostname()}.local"]
+    app = create_app(library, model=model, token=token, hosts=names)
+    address = _address(listening)
+    warn(f"Serving {library.path} at {address} (Ctrl-C stops it)")
+    threading.Thread(target=warm_up, args=(library, model), daemon=True).start()
+    if not no_browser and _has_desktop():
+        threading.Thread(target=click.launch, args=[address + (f"?token={quote(token)}" if token else "")]).start()
+    # A paused player holds its connection open for ever, so shutting down does not wait for long.
+    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
+    uvicorn.Server(config).run([listening])
+
+
+def _check_token(token: str | None, *, shared: bool) -> None:
+    if token is None and not shared:
+        return
+    import secrets
+
+    example = f"such as EARMARK_TOKEN={secrets.token_urlsafe()}"
+    if token is None:
+        raise EarmarkError(f"other machines could hear the whole library, so a token is needed: set one, {example}")
+    if len(token) < _SHORTEST_TOKEN or not (token.isascii() and token.isprintable()) or " " in token:
+        raise EarmarkError(f"a token needs {_SHORTEST_TOKEN} or more ASCII letters, digits or signs, {example}")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise EarmarkError(f"cannot listen there: {error.strerror}. Choose another --port or --host.") from None
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # else a body waits 40 ms behind its headers
+    return listening
+
+
+def _address(listening: socket.socket) -> str:
+    host, port = listening.getsockname()[:2]
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return f"http://{name}:{port}/"
+
+
+def _has_desktop() -> bool:
+    """A script or a service has no terminal, and a login over SSH has no screen."""
+    return sys.stderr.isatty() and (sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)))

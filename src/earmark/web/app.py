@@ -1,0 +1,58 @@
+"""The server, as an ASGI application."""
+
+import mimetypes
+import tempfile
+from collections.abc import AsyncIterator, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from earmark.cores import core_count
+from earmark.library import Library
+from earmark.library.uploads import Limits, Shelf
+from earmark.web.context import Context
+from earmark.web.guard import STATIC, Guard
+from earmark.web.responses import Json, Problem, explain_errors
+from earmark.web.routes import browsing, rating, searching, sounds
+
+
+def create_app(
+    library: Library,
+    *,
+    model: str | None = None,
+    token: str | None = None,
+    hosts: Collection[str] = (),
+    limits: Limits = Limits(),  # noqa: B008
+) -> FastAPI:
+    """The page and the API of `library`. `hosts` are the names that it answers to, beside those of loopback."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Context]]:
+        with tempfile.TemporaryDirectory(prefix="earmark-clips-") as folder, ThreadPoolExecutor(core_count()) as cores:
+            yield {"context": Context(library, model, limits, Shelf(Path(folder)), cores)}
+
+    app = FastAPI(
+        title="earmark",
+        summary="Search audio by sound.",
+        description=f"An upload may have {limits.upload_bytes / 1e6:g} MB and {limits.clip_seconds:g} seconds.",
+        version=version("earmark"),
+        docs_url=None,  # these two pages load their scripts from the network
+        redoc_url=None,
+        lifespan=lifespan,
+        default_response_class=Json,
+        responses={"4XX": {"model": Problem, "description": "The request cannot be met."}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for module in (searching, browsing, sounds, rating):
+        app.include_router(module.router, prefix="/api")
+    app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
+    mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text, and a browser then runs no module
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_middleware(Guard, token=token, hosts=hosts)
+    explain_errors(app)
+    return app

@@ -1,0 +1,99 @@
+"""Uploading a clip, and seeing and hearing a clip or a recording. Nothing is served but by its id."""
+
+import re
+from dataclasses import dataclass
+from itertools import chain
+from typing import Annotated, Any, Self
+
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
+from fastapi.responses import StreamingResponse
+
+from earmark.library.sources import Source
+from earmark.library.streaming import WavStream
+from earmark.library.waveforms import Waveform, waveform
+from earmark.web.context import RecordingId, Seconds, Served
+from earmark.web.responses import Json
+from earmark.web.uploading import AUDIO_BODY, ClipName, received
+
+router = APIRouter(tags=["sounds"])
+_RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
+_WAV: dict[int | str, dict[str, Any]] = {200: {"content": {"audio/wav": {}}}, 206: {"content": {"audio/wav": {}}}}
+
+
+@dataclass(frozen=True)
+class Clip:
+    """An upload. The server keeps the latest ones until it stops."""
+
+    id: str
+    name: str
+    seconds: float
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        return cls(source.digest.hex(), source.name, source.seconds)
+
+
+@router.post("/clips", status_code=201, response_model=Clip, openapi_extra=AUDIO_BODY)
+async def upload_clip(context: Served, request: Request, name: ClipName = "clip") -> Json:
+    """Keep a clip, to be drawn, played, searched for and rated by its id."""
+    async with received(request, context, name) as upload:
+        return Json(Clip.of(await context.compute(context.shelf.add, upload)), 201)
+
+
+@router.get("/clips/{clip}", response_model=Clip)
+async def about_clip(context: Served, clip: str) -> Json:
+    """An upload's name and length."""
+    return Json(Clip.of(context.shelf[clip]))
+
+
+def _recording(context: Served, recording: RecordingId) -> Source:
+    return context.source(recording=recording)
+
+
+async def _clip(context: Served, clip: str) -> Source:
+    return context.source(clip=clip)
+
+
+def _add_routes(kind: str, finder: Any) -> None:
+    path = f"/{kind}s/{{{kind}}}"
+
+    @router.get(f"{path}/waveform", response_model=Waveform, name=f"{kind}_waveform")
+    def outline(
+        source: Annotated[Source, Depends(finder)],
+        start: Seconds | None = None,
+        end: Seconds | None = None,
+        points: Annotated[int, Query(ge=1, le=10_000)] = 1000,
+    ) -> Json:
+        """At most `points` levels from `start` to `end`."""
+        return Json(waveform(source, start, end, points))
+
+    @router.get(f"{path}/audio", response_class=StreamingResponse, responses=_WAV, name=f"{kind}_audio")
+    def audio(
+        source: Annotated[Source, Depends(finder)],
+        start: Seconds | None = None,
+        end: Seconds | None = None,
+        byte_range: Annotated[str, Header(alias="Range")] = "",
+    ) -> StreamingResponse:
+        """The sound from `start` to `end` as WAV, whatever the file's format."""
+        return _streamed(WavStream(source, start, end), byte_range)
+
+
+def _streamed(sound: WavStream, byte_range: str) -> StreamingResponse:
+    """Players seek by asking for a range of bytes. One that is not understood gets the whole, as HTTP allows."""
+    first, last = asked.groups() if (asked := _RANGE.fullmatch(byte_range)) else ("", "")
+    start, stop = 0, sound.size
+    if first:
+        start, stop = int(first), min(int(last or stop) + 1, stop)
+    elif last:
+        start = max(stop - int(last), 0)
+    if start >= stop:
+        raise HTTPException(416, f"The sound has {sound.size} bytes.", {"Content-Range": f"bytes */{sound.size}"})
+    headers = {"Accept-Ranges": "bytes", "Content-Length": str(stop - start)}
+    if first or last:
+        headers["Content-Range"] = f"bytes {start}-{stop - 1}/{sound.size}"
+    pieces = sound.pieces(start, stop)
+    return StreamingResponse(chain([next(pieces)], pieces), 206 if first or last else 200, headers, "audio/wav")
+
+
+_add_routes("recording", _recording)
+_add_routes("clip", _clip)
