@@ -124,6 +124,13 @@ def test_deleted_files_and_folders_go(library, audio):
     assert not found_at(library, 0)
 
 
+def test_the_last_audio_goes_from_a_root_that_is_plainly_there(library, audio):
+    for path in held(library):
+        path.unlink()
+    (audio / "cover.jpg").touch()
+    assert counts(library.add()) == {"removed": 3}
+
+
 @pytest.mark.parametrize("mount_point_stays", [False, True])
 def test_an_unplugged_drive_is_no_deletion(library, audio, tmp_path, analysed, mount_point_stays):
     audio.rename(tmp_path / "in a drawer")

@@ -57,7 +57,7 @@ class FfmpegSource:
         if self._format == "ogg" and feed.seekable() and not inner:
             with feed.aside() as file:
                 self._ogg = ogg_ends(file)
-        self._clock = Clock(self._format)
+        self._clock = Clock(self._format, (self._container.duration or 0) / av.time_base)
         self._damage: list[tuple[float, float]] = []
         self._failure, self._frame_seconds = "it holds no sound", 0.0
         self.facts = self._facts()

@@ -8,6 +8,7 @@ from typing import BinaryIO, Literal, NamedTuple
 _CHUNK = struct.Struct("<4sI")
 _CHUNK_NAME = re.compile(rb"[\w ]{4}|ID3.|TAG.", re.DOTALL)
 _MOST_CHUNKS = 64
+_MOST_PADDING = 4096  # some programs fill a file up to a whole block of the disk
 _PACKED_SURROUND = re.compile(rb"\xff\x1f\x00\xe8.\x07|\xfe\x7f\x01\x80|\x72\xf8\x1f\x4e", re.DOTALL)  # DTS and S/PDIF
 _LONGEST_OGG_PAGE = 65_307
 
@@ -37,7 +38,7 @@ def wave_kind(file: BinaryIO) -> WaveKind | None:
         name, length = _CHUNK.unpack_from(around, odd)
         if previous == b"data" and not name.startswith((b"ID3", b"TAG", b"APET", b"LIST")):
             is_chunk = _CHUNK_NAME.fullmatch(name) and length <= max(size - at, 1 << 20)  # it may be cut short too
-            if not is_chunk and size - at > 64:
+            if not is_chunk and size - at > _MOST_PADDING:
                 return "overlong"
         if name == b"data" and at + _CHUNK.size + length > size:
             return "cut short" if length < 0x7FFF0000 else "overlong"  # a stream states the most that it can

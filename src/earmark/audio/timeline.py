@@ -23,12 +23,13 @@ _ADTS_REACH = 1 << 22  # bytes of ruin that are looked across
 class Clock:
     """Follows the times that a container gives its frames. `now` is where the sound so far ends, in seconds."""
 
-    def __init__(self, container_format: str) -> None:
+    def __init__(self, container_format: str, stated_seconds: float) -> None:
         self.now = 0.0
         self._origin: float | None = None
         self._stamped = container_format not in BARE_FORMATS
         self._jitter = 0.001 if container_format == "flac" else _JITTER_SECONDS
-        self._longest = _LONGEST_DROPOUT_SECONDS if container_format in RESETTING_FORMATS else _LONGEST_GAP_SECONDS
+        longest = min(_LONGEST_GAP_SECONDS, stated_seconds or _LONGEST_GAP_SECONDS)
+        self._longest = _LONGEST_DROPOUT_SECONDS if container_format in RESETTING_FORMATS else longest
 
     def gap_before(self, stamp: float | None, *, exactly: bool = False) -> float:
         """The seconds that are missing before a frame with that time. `exactly` is for one that follows a break."""

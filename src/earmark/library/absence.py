@@ -9,6 +9,11 @@ from earmark.audio.finding import walk
 from earmark.storage.roots import Roots
 
 
+def is_empty(folder: str) -> bool:
+    """Whether there is no file under `folder`, hidden ones aside; or no such folder."""
+    return not any(not name.startswith(".") for _, _, names in os.walk(folder) for name in names)
+
+
 class Absence:
     """Judges files that a walk did not find. Rows are those of `recordings` or `skipped`."""
 
@@ -17,6 +22,7 @@ class Absence:
         """Where the walk met an error."""
         self._roots = roots
         self._is_hollow = cache(lambda folder: next(walk(str(folder)), None) is None)
+        self._is_empty = cache(is_empty)
         self._is_mount = cache(os.path.ismount)
 
     def missing_folder(self, path: str, row: sqlite3.Row) -> str | None:
@@ -34,12 +40,12 @@ class Absence:
         nearest = next(place for place in [file, *file.parents] if os.path.lexists(place))
         if nearest.is_symlink() and self._is_hollow(nearest if nearest != file else file.resolve().parent):
             return str(nearest)
-        # A root with no audio left in it looks just like a bare mount point. One that has vanished from inside a
+        # A root with nothing left in it looks just like a bare mount point. One that has vanished from inside a
         # living root, or that was never named as a folder, was deleted with its files.
         holders = self._roots.above(path)
         for number, root in enumerate(holders):
-            if self._is_hollow(root.path):
-                inside = any(outer.whole and not self._is_hollow(outer.path) for outer in holders[number + 1 :])
+            if self._is_empty(root.path):
+                inside = any(outer.whole and not self._is_empty(outer.path) for outer in holders[number + 1 :])
                 if not inside or (root.whole and os.path.lexists(root.path)):
                     return root.path
         return None

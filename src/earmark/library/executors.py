@@ -1,7 +1,8 @@
 """Where analyses run: in threads that each drive a worker process, here or on the machines of a Dask cluster."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -39,7 +40,12 @@ def cluster_analysts(address: str) -> Iterator[Analysts]:
     with client:
         executor = client.get_executor(pure=False)
         submit = partial(executor.submit, _analyse_on_cluster, release=version("earmark"))
-        yield Analysts(submit, lambda: max(sum(client.nthreads().values()), 1))
+        if not client.nthreads():
+            logging.getLogger("earmark").warning("The cluster at %s has no workers yet. Waiting for one.", address)
+        try:
+            yield Analysts(submit, lambda: max(sum(client.nthreads().values()), 1))
+        except (distributed.KilledWorker, CancelledError, OSError, ImportError, RuntimeError) as error:
+            raise EarmarkError(f"The cluster at {address} failed ({error!r}). What was finished is kept.") from error
 
 
 def _analyse_on_cluster(paths: Sequence[str], release: str) -> list[Outcome]:

@@ -1,13 +1,13 @@
 """What a library holds. It is read from the catalogue alone, without NumPy."""
 
 import json
-import os
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from earmark.library.absence import is_empty
 from earmark.library.outcomes import Problem
 from earmark.storage.catalogue import CATALOGUE, connect, library_errors
 from earmark.storage.roots import Roots
@@ -71,7 +71,7 @@ def info(store: Store) -> Info:
                     recordings=counts.get(root.id, 0),
                     whole=root.whole,
                     exclude=root.exclude,
-                    reachable=_has_entries(root.path),
+                    reachable=not is_empty(root.path),
                 )
                 for root in sorted(roots, key=lambda root: root.path)
             ),
@@ -79,11 +79,3 @@ def info(store: Store) -> Info:
             skipped=problems("SELECT root, path, reason FROM skipped"),
             warnings=problems("SELECT root, path, warning AS reason FROM recordings WHERE warning IS NOT NULL"),
         )
-
-
-def _has_entries(folder: str) -> bool:
-    try:
-        with os.scandir(folder) as entries:
-            return any(entries)
-    except OSError:
-        return False
