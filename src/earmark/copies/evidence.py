@@ -26,12 +26,19 @@ agree best, `SUPPORT` is the evidence there, and `SHARE` how many of the stored 
 `AFTER` count the stored peaks outside. `EVIDENCE` is `SUPPORT` less the price of having chosen where to cut."""
 
 # How far a surviving peak strays: the scales of a heavy-tailed bell. After only re-encoding it strays a third as far.
-_STRAY_SECONDS, _STRAY_HERTZ, _CLEAN_STRAY = 0.012, 1.7, 0.35
+_STRAY_SECONDS, _STRAY_HERTZ, _CLEAN_STRAY = 0.014, 1.7, 0.3
 _DAMAGED_SURVIVAL, _CLEAN_SURVIVAL = 0.2, 0.6
 _HALF_RANK = 30.0  # half of the survivors rank better than this in the clip
-_SAME_FREQUENCY, _SAME_MOMENT, _MOMENT_SECONDS = 0.6, 0.8, 0.03  # what each earlier agreement there adds to chance
+_SAME_FREQUENCY, _SAME_MOMENT, _CLEAN_SAME_MOMENT, _MOMENT_SECONDS = (
+    0.6,
+    0.06,
+    0.04,
+    0.08,
+)  # what each earlier agreement there adds to chance
 _EVEN_DENSITY = 3e-4  # for each second and hertz: chance where the clip has no other peak
-_BAND_HERTZ, _SLICE_SECONDS = 2.0, 0.008
+_KEY_SECONDS, _NOTE_SECONDS, _ONSET_SECONDS = 4.0, 0.75, 0.012
+_KEY_SHARE, _NOTE_SHARE, _ONSET_SHARE = 0.1, 0.2, 0.4
+_BAND_HERTZ = 2.0
 _BANDS = int(9000 / _BAND_HERTZ)
 _REACH_SECONDS = 0.06
 _MOST_COUPLES = 8192
@@ -40,18 +47,35 @@ _STORED, _CLIP_SECONDS, _STORED_SECONDS, _CLIP_HERTZ, _STORED_HERTZ, _ODDS, _TRU
 
 def surprises(peaks: Peaks) -> Array:
     """For each peak of a clip, how much likelier a survivor is to be such a peak than chance is to put one there."""
-    weights = _HALF_RANK / (peaks[:, RANK] + _HALF_RANK) ** 2
-    elapsed = peaks[:, SECONDS] - peaks[0, SECONDS]
-    by_frequency = _crowding(peaks[:, HERTZ] / _BAND_HERTZ, weights) / (_BAND_HERTZ * max(elapsed[-1], 1.0))
-    by_moment = _crowding(elapsed / _SLICE_SECONDS, weights) / _SLICE_SECONDS
-    return weights / ((_EVEN_DENSITY + by_frequency / 2) * (1 + by_moment) / 2)
+    weights, bands = _HALF_RANK / (peaks[:, RANK] + _HALF_RANK) ** 2, (peaks[:, HERTZ] / _BAND_HERTZ).astype(np.int64)
+    seconds, densities = np.ascontiguousarray(peaks[:, SECONDS]), np.empty((3, len(peaks)))
+    for density, reach in zip(densities, (_KEY_SECONDS, _NOTE_SECONDS), strict=False):
+        _crowding(seconds, bands, weights, reach, np.zeros(_BANDS), density)
+    _crowding(seconds, np.full(len(peaks), 2), weights, _ONSET_SECONDS, np.zeros(_BANDS), densities[2])
+    in_key = densities[0] / (_BAND_HERTZ * np.clip(seconds[-1] - seconds[0], 1, 1.5 * _KEY_SECONDS))
+    in_note = densities[1] / (_BAND_HERTZ * 2 * _NOTE_SECONDS)
+    at_onset = densities[2] / (0.4 * 2 * _ONSET_SECONDS)
+    return weights / (
+        (_EVEN_DENSITY + _KEY_SHARE * in_key + _NOTE_SHARE * in_note)
+        * (1 + _ONSET_SHARE * at_onset)
+        / (1 + _ONSET_SHARE)
+    )
 
 
-def _crowding(places: Array, weights: Array) -> Array:
-    """The weight of the others in and around each one's cell."""
-    cells = places.astype(np.int64) + 2
-    sums = np.bincount(cells, weights, cells.max() + 3)
-    return np.convolve(sums, [0.06, 0.24, 0.4, 0.24, 0.06], "same")[cells] - 0.4 * weights
+@kernel
+def _crowding(seconds: Array, bands: Integers, weights: Array, reach: float, sums: Array, crowding: Array) -> None:
+    """The weight of the other peaks within `reach` seconds of each, in and around its band."""
+    early = late = 0
+    for peak in range(len(seconds)):
+        while late < len(seconds) and seconds[late] <= seconds[peak] + reach:
+            sums[bands[late]] += weights[late]
+            late += 1
+        while seconds[early] < seconds[peak] - reach:
+            sums[bands[early]] -= weights[early]
+            early += 1
+        band = bands[peak]
+        beside = 0.24 * (sums[band - 1] + sums[band + 1]) + 0.06 * (sums[band - 2] + sums[band + 2])
+        crowding[peak] = 0.4 * (sums[band] - weights[peak]) + beside
 
 
 def weigh(peaks: Peaks, odds: Array, table: Table, slots: Integers, lines: Array, spans: Array, free: bool) -> Array:
@@ -164,15 +188,20 @@ def _add_up(couples: Array, stored: int, heard: Array, piece: Array) -> None:
             continue
         band = int(couple[_STORED_HERTZ] / _BAND_HERTZ)
         together *= math.exp((moment - seconds) / _MOMENT_SECONDS) if together else 0.0
-        chance = (1 + _SAME_FREQUENCY * heard[band] + _SAME_MOMENT * together) * math.pi * _STRAY_SECONDS * _STRAY_HERTZ
+        chance = (1 + _SAME_FREQUENCY * heard[band]) * math.pi * _STRAY_SECONDS * _STRAY_HERTZ
+        loose, tight = loose / chance, tight / chance
+        loose, tight = (
+            loose / (1 + loose * _SAME_MOMENT * together),
+            tight / (1 + tight * _CLEAN_SAME_MOMENT * together),
+        )
         for near in range(band - 2, band + 3):
             heard[near] += agreement
         together, moment, missed, previous = together + agreement, seconds, row - previous - 1, row
         damaged, clean = damaged + missed * damaged_miss, clean + missed * clean_miss
         if damaged <= 0:
             first, began, damaged, clean, found = row, seconds, 0.0, 0.0, 0.0
-        damaged_gain = math.log(1 + _DAMAGED_SURVIVAL * (loose / chance - 1))
-        clean_gain = math.log(1 + _CLEAN_SURVIVAL * (tight / chance - 1))
+        damaged_gain = math.log(1 + _DAMAGED_SURVIVAL * (loose - 1))
+        clean_gain = math.log(1 + _CLEAN_SURVIVAL * (tight - 1))
         damaged, clean, found = damaged + damaged_gain, clean + clean_gain, found + (agreement > 0.2)
         all_damaged, all_clean = all_damaged + damaged_gain - damaged_miss, all_clean + clean_gain - clean_miss
         if damaged > best:

@@ -13,16 +13,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from earmark.arrays import Arrays
 from earmark.copies.evidence import EVIDENCE, FIRST, LAST, SHARE, SUPPORT
-from earmark.copies.peaks import RANK, SECONDS, Peaks
+from earmark.copies.peaks import RANK, SECONDS
 from earmark.copies.stored import STORED_RANK, TIME_STEP_SECONDS
 from earmark.copies.sweeps import SEARCH, Window, sweep_window
 from earmark.copies.voting import OFFSET, PITCH, TEMPO, Sweep
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
-
-CLIP_RANK = 150
-"""A clip keeps weaker peaks than a recording does, because added sound pushes the survivors down the ranks."""
 
 _HELD_WINDOWS = 30
 _APART_SECONDS = 0.01  # between a copy's last peak and where the search for more begins
@@ -111,11 +109,11 @@ def _along(line: list[float], seconds: float) -> float:
     return line[OFFSET] + line[TEMPO] * seconds
 
 
-def _rivals(one: _Track, other: _Track) -> bool:
-    """Whether two copies of one recording claim the same seconds on both sides."""
+def _rivals(one: _Track, other: _Track, *, growing: bool = False) -> bool:
+    """Whether two copies of one recording claim the same seconds on both sides, or may once `other` has grown."""
     (a, b, c, d), (e, f, g, h) = one.ranges, other.ranges
     least = min(0.3 * min(b - a, f - e), 0.5)
-    return min(b, f) - max(a, e) >= least and min(d, h) - max(c, g) >= least
+    return min(b, f) - max(a, e) >= least and (d if growing else min(d, h)) - max(c, g) >= least
 
 
 class Scanner:
@@ -129,14 +127,17 @@ class Scanner:
         self._closed: list[tuple[_Track, Copy]] = []  # they wait for a stronger rival to close
         self._given: list[_Track] = []
 
-    def feed(self, peaks: Peaks, until: float, *, last: bool = False) -> Iterator[Copy]:
-        """Take the peaks up to second `until`, and yield the copies that are over."""
+    def feed(self, tables: Arrays, until: float, *, last: bool = False) -> Iterator[Copy]:
+        """Take the clip's rows (see `clips.rows`) up to second `until`, and yield the copies that are over."""
+        peaks = tables["clip_peaks"]
         self._peaks = np.concatenate([self._peaks, peaks]) if len(self._peaks) else peaks
         while self._scanned + self._pace.hop_seconds <= until or (last and self._scanned < until):
             self._scanned = end = min(self._scanned + self._pace.hop_seconds, until)
             start = max(end - self._pace.window_seconds, 0.0)
             self._peaks = self._peaks[bisect_left(self._peaks[:, SECONDS], start) :]
-            window = Window(self._peaks[: bisect_left(self._peaks[:, SECONDS], end)], start, end)
+            window = Window(
+                self._peaks[: bisect_left(self._peaks[:, SECONDS], end)], start, end, tables["clip_cepstra"]
+            )
             self._follow(self._open, window, onward=True)
             self._windows.append(window)
             self._discover(window)
@@ -194,9 +195,10 @@ class Scanner:
         waiting, self._closed = sorted(self._closed, key=lambda pair: -pair[0].evidence), []
         given = _by_recording(self._given)
         for track, copy in waiting:
-            if any(_rivals(track, other) for other in given[track.recording]):
+            if any(2 * other.evidence > track.evidence and _rivals(track, other) for other in given[track.recording]):
                 continue
-            if any(other.evidence > track.evidence and _rivals(track, other) for other in stronger[track.recording]):
+            ahead = [other for other in stronger[track.recording] if other.evidence > track.evidence]
+            if any(_rivals(track, other, growing=True) for other in ahead):
                 self._closed.append((track, copy))
                 stronger[track.recording].append(track)
             else:
@@ -252,6 +254,6 @@ def _by_recording(tracks: Iterable[_Track]) -> defaultdict[int, list[_Track]]:
     return groups
 
 
-def find_copies(parts: Sequence[Part], peaks: Peaks, seconds: float, sweeps: Sequence[Sweep] = SEARCH) -> list[Copy]:
+def find_copies(parts: Sequence[Part], tables: Arrays, seconds: float, sweeps: Sequence[Sweep] = SEARCH) -> list[Copy]:
     """The copies of a whole clip."""
-    return list(Scanner(parts, WHOLE, sweeps).feed(peaks, seconds, last=True))
+    return list(Scanner(parts, WHOLE, sweeps).feed(tables, seconds, last=True))

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from earmark.arrays import Array
-from earmark.copies.evidence import EVIDENCE, surprises, weigh
+from earmark.arrays import Array, Floats
+from earmark.copies.evidence import EVIDENCE, FIRST, LAST, SUPPORT, surprises, weigh
 from earmark.copies.index import TICK_SECONDS
 from earmark.copies.peaks import Peaks
-from earmark.copies.voting import Landmarks, Sweep, candidates
+from earmark.copies.short import compare_frames
+from earmark.copies.voting import OFFSET, Landmarks, Sweep, candidates
+from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 
 _CHANGE = math.log(1.12)
@@ -24,6 +26,7 @@ SEARCH = (
 FALSE_MATCHES = 2e-5
 """The bound on the expected number of chance matches for one sweep of one window, in a library of any size."""
 
+_SHORT_CANDIDATES = 500  # a short clip may have one vote to its name, and is quick to compare
 _USUAL_SECONDS = 20_000
 _LEAST_SECONDS = 600  # a smaller library gets no lower threshold: the model of chance is not that exact
 _DISTINCT_SECONDS, _DISTINCT_PITCH = 0.01, 0.001  # lines closer than this are one hypothesis
@@ -32,14 +35,28 @@ _DISTINCT_SECONDS, _DISTINCT_PITCH = 0.01, 0.001  # lines closer than this are o
 class Window:
     """Some seconds of a clip."""
 
-    def __init__(self, peaks: Peaks, start: float, end: float) -> None:
-        self.peaks, self.start, self.end = peaks, start, end
+    def __init__(self, peaks: Peaks, start: float, end: float, cepstra: Floats) -> None:
+        self.peaks, self.start, self.end, self.cepstra = peaks, start, end, cepstra
         self.odds = surprises(peaks) if len(peaks) else np.empty(0)
 
     def pieces(self, part: Part, slots: Array, lines: Array, spans: Array | None = None, free: bool = False) -> Array:
         """What each line finds here, or in its span if that is narrower."""
         spans = np.full((len(lines), 2), (self.start, self.end)) if spans is None else spans.clip(self.start, self.end)
         return weigh(self.peaks, self.odds, part.tables["peaks"], slots, lines, spans, free)
+
+    def short_pieces(self, part: Part, slots: Array, lines: Array) -> Array:
+        """As `pieces`, for a short clip that is unchanged: the evidence of its frames is added to that of its peaks."""
+        frames, pieces = part.tables["frames"], self.pieces(part, slots, lines)
+        offsets, evidence = compare_frames(self.cepstra, frames, slots, lines[:, OFFSET])
+        alike = np.flatnonzero(evidence)
+        offsets, seconds = (
+            offsets[alike],
+            np.diff(frames.offsets[[slots[alike], slots[alike] + 1]], axis=0)[0] * HOP_SECONDS,
+        )
+        pieces[alike, :3] = np.column_stack([offsets, np.ones((len(alike), 2))])
+        pieces[alike, FIRST], pieces[alike, LAST] = np.maximum(-offsets, 0), np.minimum(seconds - offsets, self.end)
+        pieces[alike, EVIDENCE] = pieces[alike, SUPPORT] = evidence[alike] + np.maximum(pieces[alike, EVIDENCE], 0)
+        return pieces
 
 
 def threshold(sweep: Sweep, library_seconds: float, window_seconds: float) -> float:
@@ -61,9 +78,14 @@ def sweep_window(
     landmarks = Landmarks(window.peaks, max(sweep.landmarks for sweep in sweeps))
     for sweep in sweeps:
         needed = threshold(sweep, total, window.end - window.start)
+        short = len(window.cepstra) > 0 and sweep.pitch == 0
+        effort = replace(sweep, candidates=_SHORT_CANDIDATES) if short else sweep
         for part, length in zip(parts, lengths, strict=True):
-            for slots, lines in candidates(landmarks, part, _scaled(sweep, length, total)):
-                pieces = window.pieces(part, slots, lines, free=sweep.pitch > 0)
+            for slots, lines in candidates(landmarks, part, _scaled(effort, length, total)):
+                if short:
+                    pieces = window.short_pieces(part, slots, lines)
+                else:
+                    pieces = window.pieces(part, slots, lines, free=sweep.pitch > 0)
                 passed = np.flatnonzero(pieces[:, EVIDENCE] > needed)
                 for slot, piece in zip(slots[passed].tolist(), pieces[passed].tolist(), strict=True):
                     yield part, slot, piece, needed

@@ -6,20 +6,20 @@ from typing import BinaryIO
 
 import numpy as np
 
-from earmark.analysis import FRAMES, Analysis, Extractor, analyse
+from earmark.analysis import FRAMES, PEAKS, Analysis, Extractor, analyse
 from earmark.arrays import Floats
 from earmark.audio import RATE, Clip, PathName
 from earmark.audio.decoding import Decoder
-from earmark.copies import index, stored
-from earmark.copies.peaks import find_peaks
-from earmark.copies.scanning import CLIP_RANK, LIVE, Copy, Scanner, find_copies
+from earmark.copies import clips, index
+from earmark.copies.scanning import LIVE, Copy, Scanner, find_copies
 from earmark.features.blocks import BLOCK_FRAMES, HOP_SECONDS, blocks
+from earmark.features.measured import Measured
 from earmark.library.results import Match
 from earmark.storage.parts import Part, Table
 from earmark.storage.snapshot import Snapshot
 from earmark.storage.store import Store
 
-CLIP = Extractor(lambda measured: {"clip_peaks": find_peaks(measured.block, CLIP_RANK)})
+CLIP = Extractor(clips.rows)
 """What `copies_of` needs of a clip."""
 
 
@@ -41,7 +41,7 @@ class SharedRange:
 
 def copies_of(snapshot: Snapshot, analysis: Analysis, *, name: str, under: PathName | None = None) -> list[Match]:
     """Every copy of a clip that was analysed with `CLIP`, best first."""
-    copies = find_copies(snapshot.parts(under), analysis.tables["clip_peaks"], analysis.seconds)
+    copies = find_copies(snapshot.parts(under), analysis.tables, analysis.seconds)
     return sorted(_matches(snapshot, copies, name, analysis.seconds), key=lambda match: -match.score)
 
 
@@ -65,7 +65,7 @@ def follow(store: Store, stream: BinaryIO, *, under: PathName | None = None) -> 
 
 def shared_ranges(a: Clip, b: Clip) -> list[SharedRange]:
     """The ranges in which two sounds are copies of each other, in A's order."""
-    analysed = analyse(Decoder(b), (FRAMES, Extractor(stored.rows))).tables
+    analysed = analyse(Decoder(b), (FRAMES, PEAKS)).tables
     tables = {name: Table(rows, np.array([0, len(rows)])) for name, rows in analysed.items()}
     part = Part(np.zeros(1, np.int64), np.ones(1, bool), tables, {"copies": index.build(tables, {}, {})})
     copies = [copy for found, _ in _scanned(Scanner([part]), Decoder(a), BLOCK_FRAMES) for copy in found]
@@ -86,12 +86,13 @@ def shared_range(copy: Copy) -> SharedRange:
 
 
 def _scanned(scanner: Scanner, chunks: Iterable[Floats], frames: int) -> Iterator[tuple[list[Copy], float]]:
-    """After each block, and at the end, the copies that are over and the seconds so far."""
-    seconds = 0.0
+    """After each block, the copies that are over and the seconds so far."""
     for block in blocks(chunks, frames=frames):
-        seconds = block.sound_samples / RATE
-        yield list(scanner.feed(find_peaks(block, CLIP_RANK), seconds)), seconds
-    yield list(scanner.feed(np.empty((0, 3)), seconds, last=True)), seconds
+        seconds, last = (
+            block.sound_samples / RATE,
+            block.core.stop == len(block),
+        )  # only the last has no margin after it
+        yield list(scanner.feed(clips.rows(Measured(block)), seconds, last=last)), seconds
 
 
 def _matches(snapshot: Snapshot, copies: Sequence[Copy], name: str, clip_seconds: float) -> Iterator[Match]:

@@ -1,0 +1,70 @@
+"""A second witness for a clip too short to have many peaks: the way its cepstra flicker from frame to frame.
+
+Two strikes of one drum share their strongest peaks, but only the same recorded sound shares the flicker. It shows only
+when frames line up to a millisecond or two, so the clip is analysed at several phases of the frame.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from earmark.arrays import Array, Floats, Integers, read_only
+from earmark.compiled import kernel
+from earmark.features.blocks import HOP, HOP_SECONDS, Block
+from earmark.features.cepstra import COEFFICIENTS, mfcc
+from earmark.features.stored import COLUMNS, PLACES
+from earmark.storage.parts import Table
+
+_PHASES = 8
+_PHASE_SECONDS = HOP_SECONDS / _PHASES
+_REACH = 14  # phases either way: a cut moves the peaks beside it by up to 35 ms
+_QUIET = 1e-4  # of the loudest frame's power
+# Chance is granted the clip's own flicker as its error, but no more than this, which a like sound can reach.
+_MOST_FLICKER, _ROUNDING = 0.16, 0.01
+_FREEDOM = 10  # of the 12 coefficients, because frames overlap
+_WORST_FRAME = -4.0  # an edge, or a frame that coding has spoiled
+_FIRST_COLUMN, _LOW, _STEP = PLACES["mfcc"].start, COLUMNS["mfcc"].low, COLUMNS["mfcc"].step
+
+
+def phased_cepstra(block: Block) -> Floats:
+    """A row for each 2.5 ms: the MFCC, then the squared error that chance is granted (0 for a quiet frame)."""
+    shifted = [replace(block, samples=np.roll(block.samples, -phase * HOP // _PHASES)) for phase in range(_PHASES)]
+    spectra = np.stack([one.emphasised for one in shifted], axis=1).reshape(len(block) * _PHASES, -1)
+    cepstra, power = mfcc(spectra), spectra.sum(axis=1)
+    padded = np.pad(cepstra, ((_PHASES, _PHASES), (0, 0)), "reflect")
+    changes = np.square(padded[_PHASES:] - padded[:-_PHASES]).mean(axis=1)
+    flicker = np.minimum(changes[_PHASES:], changes[:-_PHASES]) / 2
+    granted = np.clip(flicker, _ROUNDING, _MOST_FLICKER) * (power > _QUIET * power.max())
+    return np.column_stack([cepstra, granted])[: block.sound_samples * _PHASES // HOP - _PHASES // 2]
+
+
+def compare_frames(cepstra: Floats, frames: Table, slots: Integers, offsets: Array) -> tuple[Array, Array]:
+    """Near each offset into a recording, the one at which the clip's frames agree best, and the evidence there."""
+    shifts, evidence = np.rint(offsets / _PHASE_SECONDS).astype(np.int64), np.zeros(len(slots))
+    bounds = np.column_stack([frames.offsets[slots], frames.offsets[slots + 1]])
+    _compare(cepstra, read_only(frames.rows), bounds, shifts, evidence)
+    return shifts * _PHASE_SECONDS, evidence
+
+
+@kernel
+def _compare(cepstra: Floats, rows: Array, bounds: Integers, shifts: Integers, evidence: Array) -> None:
+    for number in range(len(shifts)):
+        for shift in range(shifts[number] - _REACH, shifts[number] + _REACH + 1):
+            total = 0.0
+            for frame in range(-(-shift // _PHASES) if shift > 0 else 0, bounds[number, 1] - bounds[number, 0]):
+                phase = frame * _PHASES - shift
+                if phase >= len(cepstra) or total < 2.5 * _WORST_FRAME:
+                    break
+                clip, stored, error = cepstra[phase], rows[bounds[number, 0] + frame], np.float32(0)
+                if clip[COEFFICIENTS] > 0:
+                    for i in range(COEFFICIENTS):
+                        error += (np.float32(_LOW) + np.float32(_STEP) * stored[_FIRST_COLUMN + i] - clip[i]) ** 2
+                    ratio = clip[COEFFICIENTS] / (error / COEFFICIENTS + _ROUNDING)
+                    total += (
+                        _FREEDOM / 2 * math.log(ratio)
+                        if ratio > math.exp(2 * _WORST_FRAME / _FREEDOM)
+                        else _WORST_FRAME
+                    )
+            if total > evidence[number]:
+                evidence[number], shifts[number] = total, shift

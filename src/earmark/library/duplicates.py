@@ -1,0 +1,121 @@
+"""Groups of recordings that hold the same recorded sound."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from earmark.audio import PathName
+from earmark.copies.overlaps import Longer, Overlap, Range, Sound
+from earmark.copies.triples import partners
+from earmark.storage.recordings import Recording
+from earmark.storage.snapshot import Snapshot
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    """Seconds of a recording that are also in the first of its group."""
+
+    start: float
+    end: float
+    first_start: float
+    first_end: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Duplicate:
+    """One recording of a group."""
+
+    path: Path
+    relation: Literal["first", "copy", "contained", "overlaps"]
+    """To the group's first recording: a whole `copy` of it, `contained` in it, or one that only `overlaps` it."""
+    shared: tuple[Shared, ...]
+    seconds: float
+    format: str
+    codec: str
+    bit_rate: int | None
+    size: int
+    title: str | None
+    artist: str | None
+    recording: int
+    """The recording's id in its library."""
+
+
+@dataclass(frozen=True)
+class DuplicateGroup:
+    """A recording, then its whole copies, the recordings that it contains, and those that overlap it."""
+
+    members: tuple[Duplicate, ...]
+
+
+def duplicates(snapshot: Snapshot, *, under: PathName | None = None) -> list[DuplicateGroup]:
+    """See `Library.duplicates`."""
+    parts = snapshot.parts(under)
+    linked = partners(parts) if parts else {}
+    sounds = {
+        recording: Sound(part.tables["frames"][slot], part.tables["peaks"][slot])
+        for part in parts
+        for slot, recording in enumerate(part.ids.tolist())
+        if recording in linked and part.wanted[slot]
+    }
+    groups: list[DuplicateGroup] = []
+    listed: defaultdict[int, set[int]] = defaultdict(set)  # the groups that each recording is in so far
+    for longest in sorted(sounds, key=lambda recording: -sounds[recording].heard_seconds):
+        related = _related(longest, sounds, linked) if longest in sounds else {}
+        # That two members of one group overlap each other too is no news.
+        related = {
+            other: how
+            for other, how in related.items()
+            if how.relation != "overlaps" or not listed[other] & listed[longest]
+        }
+        if related:
+            for recording in (longest, *related):
+                listed[recording].add(len(groups))
+            groups.append(_group(longest, related, snapshot.recordings([longest, *related])))
+    return sorted(groups, key=lambda group: group.members[0].path)
+
+
+def _related(longest: int, sounds: dict[int, Sound], linked: dict[int, list[int]]) -> dict[int, Overlap]:
+    """What overlaps one recording among `sounds`, from which it and its whole copies are taken out."""
+    sound, related = sounds.pop(longest), {}
+    waiting, seen = [other for other in linked[longest] if other in sounds], set(linked[longest])
+    if not waiting:
+        return {}
+    longer = Longer(sound)
+    for other in waiting:
+        if other in sounds and (found := longer.overlap(sounds[other])):
+            related[other] = found
+            if found.relation == "copy":
+                del sounds[other]
+            if found.relation != "overlaps":
+                waiting += [further for further in linked[other] if further not in seen]
+                seen.update(linked[other])
+    return related
+
+
+def _group(longest: int, related: dict[int, Overlap], recordings: dict[int, Recording]) -> DuplicateGroup:
+    """Of the whole copies, the one with the highest bit rate goes first."""
+    related = related | {longest: Overlap("copy", [Range(0.0, recordings[longest].seconds, 0.0)])}
+    order = ["copy", "contained", "overlaps"]
+    first, *others = sorted(
+        recordings.values(), key=lambda one: (order.index(related[one.id].relation), -(one.bit_rate or 0), one.path)
+    )
+    lead, members = related[first.id].ranges[0].offset, [_member(first, "first", ())]
+    for other in others:
+        shared = []
+        for start, end, offset in related[other.id].ranges:
+            later = offset - lead
+            low, high = max(start, -later), min(end, other.seconds, first.seconds - later)
+            low, high, first_low, first_high = (round(time, 2) + 0.0 for time in (low, high, low + later, high + later))
+            shared.append(Shared(start=low, end=high, first_start=first_low, first_end=first_high))
+        members.append(_member(other, related[other.id].relation, tuple(shared)))
+    return DuplicateGroup(tuple(members))
+
+
+def _member(
+    recording: Recording, relation: Literal["first", "copy", "contained", "overlaps"], shared: tuple[Shared, ...]
+) -> Duplicate:
+    facts = ("path", "seconds", "format", "codec", "bit_rate", "size", "title", "artist")
+    return Duplicate(
+        relation=relation, shared=shared, recording=recording.id, **{name: getattr(recording, name) for name in facts}
+    )
