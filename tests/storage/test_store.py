@@ -104,15 +104,15 @@ def test_listing_filters_by_words_and_pages(library):
     assert snapshot.listing("", 2, 0) + snapshot.listing("", 2, 2) == snapshot.listing()
 
 
-def test_a_fit_is_redone_when_the_library_has_doubled(tmp_path):
+def test_a_fit_is_redone_when_the_library_has_changed_by_a_tenth(tmp_path):
     store, _ = counting(tmp_path / "library")
-    fitted = []
-    for path in fill(tmp_path / "audio", 9, seconds=0.2):
-        indexing.add(store, [path])
+    paths, fitted = fill(tmp_path / "audio", 29, seconds=0.25), []
+    for added in (paths[:25], *zip(paths[25:]), [put(tmp_path / "long.wav", 0)]):
+        indexing.add(store, added)
         fitted.append(int(store.snapshot().fit("passages")["count"]))
-    assert fitted == [1, 2, 2, 4, 4, 4, 4, 8, 8]
-    indexing.add(store, [put(tmp_path / "audio/long.wav", 0)])
-    assert values(store) == [[1, 10, 10, 0]]
+    assert fitted == [25, 25, 25, 28, 28, 30]
+    indexing.remove(store, paths[:3])
+    assert values(store) == [[1, 27, 27, 0]]
 
 
 def test_an_outdated_index_is_built_in_memory_and_then_stored(tmp_path):

@@ -19,6 +19,9 @@ from earmark.storage.writer import Writer
 
 Result = TypeVar("Result")
 Settings = Mapping[str, Mapping[str, Any]]
+# The share by which a library changes between fits. New music in a space that was fitted to speech finds its genre six
+# points less often, and a fit is cheap. Any fixed share keeps the mean cost of adding a file constant.
+_REFIT = 0.1
 _MERGED = 0  # the id of a merged part until it is committed
 
 
@@ -161,10 +164,10 @@ class Upkeep:
 
 
 def _outgrown(engine: StoredEngine, recordings: int, seconds: float) -> bool:
-    """Whether as much has been added as the fit was made from, or half of that has gone."""
+    """Whether enough has come or gone since the fit was made."""
     if engine.fit is None or not engine.fit.present:
         return recordings > 0
     more_recordings = max(engine.added_recordings, recordings - engine.fitted_recordings)
     more_seconds = max(engine.added_seconds, seconds - engine.fitted_seconds)
-    doubled = more_recordings >= engine.fitted_recordings or more_seconds >= engine.fitted_seconds
-    return doubled or 2 * recordings <= engine.fitted_recordings
+    changed_recordings = max(more_recordings, engine.fitted_recordings - recordings)
+    return changed_recordings >= _REFIT * engine.fitted_recordings or more_seconds >= _REFIT * engine.fitted_seconds
