@@ -11,7 +11,9 @@ import soundfile
 from earmark.audio import RATE
 from earmark.audio.decoding import Decoder, read
 from earmark.audio.excerpts import write_excerpt
+from earmark.audio.feeds import Feed
 from earmark.audio.finding import audio_files
+from earmark.audio.timeline import bookmarks
 from earmark.errors import AudioError
 from tests.audio.files import DAMAGED, KINDS, SECONDS, encoded, in_channel, made, mp3, piece, plain, with_data_length
 from tests.sounds import cut, tone, write
@@ -49,6 +51,16 @@ def test_a_start_lands_on_the_same_timeline(tmp_path, name):
     assert len(excerpt) == 0.75 * RATE
     assert at == pytest.approx(5.5, abs=0.007 if name == "chained.opus" else 0.001)
     assert likeness > 0.99
+
+
+def test_a_second_visit_to_an_mp3_goes_by_bookmarks_to_the_same_samples(tmp_path, monkeypatch):
+    monkeypatch.setattr("earmark.audio.ffmpeg._BOOKMARK_SECONDS", 1)
+    path = saved(tmp_path, "ruined-vbr.mp3")
+    whole = read(path)
+    for start in (7.5, 7.5, 4.5, 6.25):
+        assert np.allclose(read(path, start=start, end=start + 0.4), cut(whole, start, start + 0.4), atol=1e-5)
+    with path.open("rb", 0) as file:
+        assert len(bookmarks(Feed(file, "", seekable=True).identity())) >= 4
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 22050, 44100, 48000, 96000, 192000])

@@ -1,8 +1,9 @@
 """Handing a Python file to FFmpeg."""
 
+import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
@@ -47,6 +48,13 @@ class Feed:
         with self.aside() as file:
             file.seek(at)
             return file.read(count)
+
+    def identity(self) -> Hashable:
+        """The same for as long as a file on disk is unchanged, and never the same for any other stream."""
+        if not isinstance(self.file, io.FileIO):
+            return object()
+        status = os.fstat(self.file.fileno())
+        return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def raise_any(self) -> None:
         if self._error:

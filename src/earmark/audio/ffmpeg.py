@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, cast
 
@@ -15,7 +16,16 @@ from earmark.audio import Facts
 from earmark.audio.feeds import Feed
 from earmark.audio.headers import WaveKind, ogg_ends
 from earmark.audio.sources import PIECE_SAMPLES, Piece, UnreadableError, as_floats, check_limits, tag
-from earmark.audio.timeline import BARE_FORMATS, RESETTING_FORMATS, ByteClock, Clock, Packet, holds_tag
+from earmark.audio.timeline import (
+    BARE_FORMATS,
+    RESETTING_FORMATS,
+    Bookmark,
+    ByteClock,
+    Clock,
+    Packet,
+    bookmarks,
+    holds_tag,
+)
 
 # A playlist names files and addresses. With no protocol allowed, FFmpeg can open none of them.
 _OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "8", "fflags": "-genpts"}
@@ -26,6 +36,7 @@ _RUN_UP_SECONDS = 1.0  # decoded before the wanted place, because a frame depend
 _MOST_FAILED_READS = 100
 _STATED_LENGTHS = frozenset({"aiff", "ape", "caf", "flac", "matroska", "mov", "w64", "wv"})
 _SHORTFALL_SECONDS = 0.5
+_BOOKMARK_SECONDS = 30
 # Before the first frame; in step; after a bad packet; counting packets up to the wanted place; after a seek.
 _State = Literal["starting", "steady", "broken", "passing", "landing"]
 
@@ -58,6 +69,7 @@ class FfmpegSource:
             with feed.aside() as file:
                 self._ogg = ogg_ends(file)
         self._clock = Clock(self._format, (self._container.duration or 0) / av.time_base)
+        self._byte_clock = ByteClock(self._format, feed.peek if feed.seekable() else None)
         self._damage: list[tuple[float, float]] = []
         self._failure, self._frame_seconds = "it holds no sound", 0.0
         self.facts = self._facts()
@@ -116,10 +128,12 @@ class FfmpegSource:
         """Each frame that reaches past `begin_seconds`, and the silence before it: negative if it starts too soon."""
         clock, tick, decode = self._clock, self._tick, self._stream.codec_context.decode
         bare = self._format in BARE_FORMATS
-        lost_ticks = ByteClock(self._format, self._feed.peek if self._feed.seekable() else None).lost_ticks
+        lost_ticks, next_bookmark = self._byte_clock.lost_ticks, 0.0
         run_up, given_until = begin_seconds - _RUN_UP_SECONDS, float(begin_seconds)
         state: _State = "starting"
         for packet in self._packets():
+            if state == "passing" and clock.now >= next_bookmark:
+                next_bookmark = self._leave_bookmark(packet)
             if bare and (lost := lost_ticks(packet)):
                 self._lose(lost * tick)
             if state == "passing" and clock.now < run_up and (seconds := self._seconds(packet)):
@@ -144,7 +158,7 @@ class FfmpegSource:
                 if state == "starting":
                     self._frame_seconds = end - now
                     if run_up > end + _RUN_UP_SECONDS:
-                        state = "landing" if self._seek(run_up) else "passing"
+                        state = self._jump(run_up)
                         break
                 state = "steady"
         if state == "starting":
@@ -193,14 +207,30 @@ class FfmpegSource:
         lead = stamp - starts[0] if starts else 0
         return lead if 0 < lead < 3600 else 0.0
 
-    def _seek(self, seconds: float) -> bool:
-        """Jump, if the container's times can be relied on. Otherwise packets are counted, which is slower."""
+    def _jump(self, seconds: float) -> _State:
+        """Seek, if the container's times can be relied on. Otherwise packets are counted, from a bookmark if any."""
         steady = not self._ogg.chained if self._ogg else self._format not in BARE_FORMATS | RESETTING_FORMATS
-        if steady and self._feed.seekable() and self._tick and (stamp := self._clock.stamp_at(seconds)) is not None:
-            with suppress(av.FFmpegError, OverflowError):
+        with suppress(av.FFmpegError, OverflowError):
+            if steady and self._feed.seekable() and self._tick and (stamp := self._clock.stamp_at(seconds)) is not None:
                 self._container.seek(int(stamp / self._tick), stream=self._stream)
-                return True
-        return False
+                return "landing"
+            if earlier := [mark for mark in self._bookmarks.copy().values() if mark.seconds < seconds - 1]:
+                mark = max(earlier)
+                self._container.seek(mark.position, stream=self._stream, unsupported_byte_offset=True)
+                self._clock.now = mark.seconds
+                self._byte_clock.restore(mark.totals)
+        return "passing"
+
+    @cached_property
+    def _bookmarks(self) -> dict[int, Bookmark]:
+        return bookmarks(self._feed.identity()) if self._format == "mp3" and self._feed.seekable() else {}
+
+    def _leave_bookmark(self, packet: Packet) -> float:
+        """Say when the next is due."""
+        number = int(self._clock.now // _BOOKMARK_SECONDS)
+        if packet.pos is not None and number:
+            self._bookmarks.setdefault(number, Bookmark(packet.pos, self._clock.now, self._byte_clock.totals))
+        return (number + 1) * _BOOKMARK_SECONDS
 
     def _lose(self, seconds: float) -> None:
         self._damage.append((self._clock.now, seconds))

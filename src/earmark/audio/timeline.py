@@ -1,8 +1,9 @@
 """Keeping time through damage. Lost sound becomes silence of the same length, so what follows stays in place."""
 
 import re
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 import av
 
@@ -66,6 +67,13 @@ class ByteClock:
         self._dropped_bytes = self._verified = 0
         self._previous: Packet | None = None
 
+    @property
+    def totals(self) -> tuple[int, int, int, float]:
+        return self._bytes, self._ticks, self._count, self._owed_ticks
+
+    def restore(self, totals: tuple[int, int, int, float]) -> None:
+        self._bytes, self._ticks, self._count, self._owed_ticks = totals
+
     def lost_ticks(self, packet: Packet) -> int:
         """The time that is missing at `packet`, in whole frames and the stream's time base."""
         size, ticks = packet.size, packet.duration
@@ -110,6 +118,20 @@ class ByteClock:
         if dropped and holds_tag(self._peek(between, min(self._verified - between, _ADTS_REACH))):
             return 0
         return dropped
+
+
+class Bookmark(NamedTuple):
+    """A packet of an MP3 file, and the clocks as they stood before it."""
+
+    position: int
+    seconds: float
+    totals: tuple[int, int, int, float]
+
+
+@lru_cache(maxsize=64)
+def bookmarks(file: Hashable) -> dict[int, Bookmark]:
+    """Those that this process has left in a file as it counted packets, so that a second visit is quick."""
+    return {}
 
 
 def holds_tag(data: bytes) -> bool:

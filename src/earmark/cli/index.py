@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -40,6 +41,7 @@ def command(paths: tuple[Path, ...], library_path: Path | None, as_json: bool, *
     """
     from earmark.library import Library
 
+    logging.getLogger("distributed.client").disabled = True  # its tracebacks would bury our one line on a lost cluster
     given = {name: value or None for name in ("classes", "nbest") if (value := choices.pop(name)) is not None}
     settings = {"passages": given} if given else None
     report = index_with_progress(Library(library_path), paths, always_report=True, settings=settings, **choices)
