@@ -124,7 +124,8 @@ def seek(folder: Path) -> Figures:
         client.get("search", params={"recording": 1, "start": 5, "end": 8})
         for recording in client.get("recordings").json():
             suffix = Path(recording["path"]).suffix[1:]
-            figures[f"{suffix}_first_sound_ms"] = 1000 * timed(first_sound, recording["id"])
+            for visit in ("first", "again"):
+                figures[f"{suffix}_sound_{visit}_ms"] = 1000 * timed(first_sound, recording["id"])
             figures[f"{suffix}_waveform_ms"] = 1000 * timed(client.get, f"recordings/{recording['id']}/waveform")
     return figures
 

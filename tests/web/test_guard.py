@@ -46,6 +46,7 @@ def test_a_token_is_needed_for_all_but_the_pages_own_files(connect, library):
     right = {"Authorization": f"Bearer {TOKEN}"}
     assert client.get("/api/library", headers=right | {"Host": "studio.example:8440"}).status_code == 200
     assert client.get("/api/library", headers=right | {"Host": "other.example"}).status_code == 403
+    assert client.get("/api/library", headers={"Host": "localhost:99999"}).status_code == 401
 
 
 def test_the_page_trades_the_token_for_a_cookie(connect, library):

@@ -121,6 +121,8 @@ def test_an_upload_is_found_and_both_are_heard(page, jingle, ids):
     assert hear(page, lambda: page.keyboard.press("s"))[0].startswith("/api/clips/")
     expect(page.get_by_role("button", name="Clip", exact=True)).to_have_attribute("aria-pressed", "true")
     assert hear(page, lambda: page.keyboard.press("s"))[0] == path
+    page.get_by_role("button", name="Show more neighbours").click()
+    expect(rows(page, "Neighbours")).to_have_count(len(ids))
 
 
 def test_a_dropped_file_is_searched_for_from_any_view(page, jingle):

@@ -1,9 +1,12 @@
+import asyncio
 import json
 import os
 
 import pytest
+from starlette.requests import ClientDisconnect, Request
 
 from earmark import Library
+from earmark.web.leaving import unless_left
 from tests.sounds import music, write
 
 
@@ -119,3 +122,16 @@ def test_every_route_is_documented(client, pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "http-api.md").read_text()
     paths = client.get("/openapi.json").json()["paths"]
     assert [f"{v} {p}" for p, verbs in paths.items() for v in verbs if f"`{v.upper()} {p}`" not in manual] == []
+
+
+def test_work_is_dropped_when_its_client_has_gone():
+    async def visit():
+        async def receive():
+            return {"type": "http.disconnect"}
+
+        waiting = asyncio.get_running_loop().create_future()
+        with pytest.raises(ClientDisconnect):
+            await unless_left(Request({"type": "http"}, receive), waiting)
+        return waiting.cancelled()
+
+    assert asyncio.run(visit())

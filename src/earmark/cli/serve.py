@@ -1,16 +1,17 @@
 """`earmark serve`."""
 
+import logging
 import os
+import secrets
 import socket
 import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 import click
 
-from earmark.cli import options
+from earmark.cli import INTERRUPTED, options
 from earmark.cli.output import warn
 from earmark.errors import EarmarkError
 
@@ -53,17 +54,20 @@ def command(
     warn(f"Serving {library.path} at {address} (Ctrl-C stops it)")
     threading.Thread(target=warm_up, args=(library, model), daemon=True).start()
     if not no_browser and _has_desktop():
-        threading.Thread(target=click.launch, args=[address + (f"?token={quote(token)}" if token else "")]).start()
+        threading.Thread(target=click.launch, args=[address], daemon=True).start()
     # A paused player holds its connection open for ever, so shutting down does not wait for long.
     config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
-    uvicorn.Server(config).run([listening])
+    server = uvicorn.Server(config)
+    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)  # nor call what it cuts off an error
+    try:
+        server.run([listening])
+    except KeyboardInterrupt:  # raised once the server has shut down
+        os._exit(INTERRUPTED)  # a usual exit would wait for searches whose answers nobody will get
 
 
 def _check_token(token: str | None, *, shared: bool) -> None:
     if token is None and not shared:
         return
-    import secrets
-
     example = f"such as EARMARK_TOKEN={secrets.token_urlsafe()}"
     if token is None:
         raise EarmarkError(f"other machines could hear the whole library, so a token is needed: set one, {example}")

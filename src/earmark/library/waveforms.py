@@ -13,6 +13,7 @@ from earmark.features.blocks import HOP_SECONDS
 from earmark.library.sources import Source
 
 _DECODED_SECONDS = 6  # a shorter stretch has too few frames to show an attack, and takes milliseconds to decode
+_NEAR_SECONDS = 300  # finding a later place in an MP3 may take longer than a picture should
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def waveform(source: Source, start: float | None, end: float | None, points: int
     """At most `points` levels. When the file cannot be had, the stored frames serve for a short stretch too."""
     start, end = source.bounds(start, end)
     power = frame_power(source, start, end)
-    if end - start <= _DECODED_SECONDS:
+    if end - start <= _DECODED_SECONDS and start <= _NEAR_SECONDS:
         with suppress(AudioError), source.opened() as file:
             power = read(file, start=start, end=end) ** 2
     edges = np.linspace(0, len(power), min(points, len(power)) + 1).astype(int)

@@ -33,8 +33,10 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Context]]:
-        with tempfile.TemporaryDirectory(prefix="earmark-clips-") as folder, ThreadPoolExecutor(core_count()) as cores:
+        cores = ThreadPoolExecutor(core_count())
+        with tempfile.TemporaryDirectory(prefix="earmark-clips-") as folder:
             yield {"context": Context(library, model, limits, Shelf(Path(folder)), cores)}
+            cores.shutdown(wait=False, cancel_futures=True)
 
     app = FastAPI(
         title="earmark",

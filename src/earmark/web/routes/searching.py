@@ -1,5 +1,6 @@
 """`search` and `similar`: GET for a recording or an earlier upload, POST for the clip in the body."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
@@ -9,11 +10,12 @@ from earmark.library.asking import matches, neighbours
 from earmark.library.results import Match, Neighbour
 from earmark.perception.scale import SIMILAR
 from earmark.web.context import Context, RecordingId, Seconds, Served
+from earmark.web.leaving import unless_left
 from earmark.web.responses import Json
 from earmark.web.uploading import AUDIO_BODY, ClipName, received
 
 router = APIRouter(tags=["searching"])
-Top = Annotated[int, Field(ge=1, le=1000, description="At most this many results.")]
+Top = Annotated[int, Field(ge=1, le=10_000, description="At most this many results.")]
 
 
 class _Options(BaseModel):
@@ -64,10 +66,9 @@ class _SimilarSent(_Similar):
 
 
 @router.get("/search", response_model=list[Match])
-async def search(context: Served, asked: Annotated[_SearchKnown, Query()]) -> Json:
+async def search(context: Served, asked: Annotated[_SearchKnown, Query()], request: Request) -> Json:
     """The clip's copies, then the passages that sound like it."""
-    library, options = context.library, asked.options(context)
-    return Json(await context.compute(lambda: matches(library, context.source(asked.recording, asked.clip), **options)))
+    return await _ask_of_known(matches, asked, asked.options(context), context, request)
 
 
 @router.post("/search", response_model=list[Match], openapi_extra=AUDIO_BODY)
@@ -78,12 +79,9 @@ async def search_with_upload(context: Served, asked: Annotated[_SearchSent, Quer
 
 
 @router.get("/similar", response_model=list[Neighbour])
-async def similar(context: Served, asked: Annotated[_SimilarKnown, Query()]) -> Json:
+async def similar(context: Served, asked: Annotated[_SimilarKnown, Query()], request: Request) -> Json:
     """The whole recordings that are nearest to the clip."""
-    library, options = context.library, asked.options()
-    return Json(
-        await context.compute(lambda: neighbours(library, context.source(asked.recording, asked.clip), **options))
-    )
+    return await _ask_of_known(neighbours, asked, asked.options(), context, request)
 
 
 @router.post("/similar", response_model=list[Neighbour], openapi_extra=AUDIO_BODY)
@@ -91,3 +89,12 @@ async def similar_with_upload(context: Served, asked: Annotated[_SimilarSent, Qu
     """The same, for the clip in the body, which is not kept."""
     async with received(request, context, asked.name) as upload:
         return Json(await context.compute(neighbours, context.library, upload, **asked.options()))
+
+
+async def _ask_of_known(
+    question: Callable[..., object], known: _Known, options: dict[str, Any], context: Context, request: Request
+) -> Json:
+    def ask() -> object:
+        return question(context.library, context.source(known.recording, known.clip), **options)
+
+    return Json(await unless_left(request, context.compute(ask)))

@@ -17,8 +17,12 @@ export class ClipCard {
     const { title, detail, whole } = naming(about);
     Object.assign(this, { source, title, seconds: about.seconds, wave: new Waveform(source) });
     this.fields = ["From", "To"].map((name) =>
-      h("input.figures", { "aria-label": name, size: 9, autocomplete: "off", onchange: () => this.#typed() }),
+      h("input.figures", { "aria-label": name, size: 9, autocomplete: "off" }),
     );
+    const times = h("div.times", this.fields[0], "to", this.fields[1]);
+    // Going from one field to the other starts no search: the part is only half typed.
+    times.addEventListener("focusout", (event) => times.contains(event.relatedTarget) || this.#typed());
+    times.addEventListener("keydown", (event) => event.key === "Enter" && this.#typed());
     this.selection = new Selection(this.wave, {
       moved: (range) => this.#showTimes(range),
       chosen: (range) => this.#choose(range),
@@ -30,13 +34,23 @@ export class ClipCard {
       whole: h("button.plain", { onclick: () => this.#choose(null) }, icon("close"), "Use all of it"),
     };
     this.hint = h("p.quiet", "Drag across the waveform to search for just that part.");
-    const names = h("div.names", { title: whole }, h("h1.title", h("bdi", title)), h("p.quiet", dotted(detail, duration(this.seconds))));
+    const names = h(
+      "div.names",
+      { title: whole },
+      h("h1.title", h("bdi", title)),
+      h("p.quiet", dotted(detail, duration(this.seconds))),
+    );
     this.element = h(
       "section.card.clip",
       { "aria-label": "Your clip" },
-      h("header", playButton("Play the clip", () => this.sound), names, h("span.tag", "Your clip")),
+      h(
+        "header",
+        playButton("Play the clip", () => this.sound),
+        names,
+        h("span.tag", "Your clip"),
+      ),
       this.wave.element,
-      h("footer", h("div.times", this.fields[0], "to", this.fields[1]), this.hint, h("div.actions", Object.values(this.buttons))),
+      h("footer", times, this.hint, h("div.actions", Object.values(this.buttons))),
     );
   }
 
@@ -75,16 +89,18 @@ export class ClipCard {
 
   #showTimes(range) {
     const times = [range?.start ?? 0, range?.end ?? this.seconds].map((seconds) => clock(seconds));
-    for (const [index, field] of this.fields.entries()) if (field.value !== times[index]) field.value = times[index];
+    for (const [index, field] of this.fields.entries()) field.value = field.defaultValue = times[index];
   }
 
   #typed() {
+    const [newStart, newEnd] = this.fields.map((field) => field.value !== field.defaultValue);
+    if (!newStart && !newEnd) return;
     let [start, end] = this.fields.map((field) => parseClock(field.value));
-    if (start >= end && start !== this.sound.start) end = start + this.sound.end - this.sound.start; // the part moves
+    if (start >= end && !newEnd) end = start + this.sound.end - this.sound.start; // the part moves
     end = Math.min(end, this.seconds);
     if (end - start >= SHORTEST_SECONDS) return this.#choose({ start, end });
     this.#showTimes(this.range);
-    return notify(new Error(`Type two times such as 1:23.5, the earlier first. This clip ends at ${clock(this.seconds)}.`));
+    notify(new Error(`Type two times such as 1:23.5, the earlier first. This clip ends at ${clock(this.seconds)}.`));
   }
 
   #choose(range) {

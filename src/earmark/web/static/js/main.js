@@ -71,7 +71,9 @@ function searchDropped(file) {
 
 async function start() {
   fill(main, loading("Opening the library…"));
-  await refresh().catch((error) => fill(main, failure("The library cannot be opened", error, action("Try again", start))));
+  await refresh().catch((error) =>
+    fill(main, failure("The library cannot be opened", error, action("Try again", start))),
+  );
 }
 
 document.body.append(transport());

@@ -28,7 +28,10 @@ export async function record(show, signal) {
     player.stop();
     const [recorder, pieces] = [new MediaRecorder(stream, { audioBitsPerSecond: BITS_A_SECOND }), []];
     const cancelled = await new Promise((resolve) => {
-      const panel = recordingPanel(() => recorder.stop(), () => resolve(true));
+      const panel = recordingPanel(
+        () => recorder.stop(),
+        () => resolve(true),
+      );
       const [level, began] = [levelMeter(context, stream), performance.now()];
       recorder.ondataavailable = (event) => pieces.push(event.data);
       recorder.onstop = () => resolve(false);
@@ -42,7 +45,9 @@ export async function record(show, signal) {
         if (seconds > library.limits.clip_seconds - 2) recorder.stop();
       }, METER_MS);
     });
-    return cancelled ? null : new File(pieces, `Recorded at ${new Date().toLocaleTimeString([], { timeStyle: "short" })}`);
+    return cancelled
+      ? null
+      : new File(pieces, `Recorded at ${new Date().toLocaleTimeString([], { timeStyle: "short" })}`);
   } finally {
     clearInterval(timer);
     for (const track of stream.getTracks()) track.stop();
@@ -72,7 +77,11 @@ function levelMeter(context, stream) {
 
 function recordingPanel(onStop, onCancel) {
   const time = h("p.elapsed.figures", clock(0, 1));
-  const bars = h("div.bars", { "aria-hidden": "true" }, Array.from({ length: BARS }, () => h("i")));
+  const bars = h(
+    "div.bars",
+    { "aria-hidden": "true" },
+    Array.from({ length: BARS }, () => h("i")),
+  );
   const stop = h("button.primary", { onclick: onStop }, icon("stop"), "Stop and search");
   const advice = h("p", "Play or say what you are looking for. A few seconds are enough.");
   const actions = h("div.actions", stop, h("button", { onclick: onCancel }, "Cancel"));
@@ -80,5 +89,9 @@ function recordingPanel(onStop, onCancel) {
     time.textContent = clock(seconds, 1);
     bars.appendChild(bars.firstChild).style.setProperty("--level", level);
   };
-  return { element: h("section.card.state.recording", h("h1", "Recording"), advice, bars, time, actions), stop, update };
+  return {
+    element: h("section.card.state.recording", h("h1", "Recording"), advice, bars, time, actions),
+    stop,
+    update,
+  };
 }

@@ -17,7 +17,13 @@ export class Picker {
   #list = h("ul");
   #after = h("div", loading("Loading…"));
   filter = h("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter the library by name" });
-  element = h("section.picker", { "aria-label": "Library" }, h("h2", "Or pick from the library"), this.filter, h("div.scroll", this.#list, this.#after));
+  element = h(
+    "section.picker",
+    { "aria-label": "Library" },
+    h("h2", "Or pick from the library"),
+    this.filter,
+    h("div.scroll", this.#list, this.#after),
+  );
 
   constructor() {
     this.filter.addEventListener("input", () => {
@@ -39,12 +45,21 @@ export class Picker {
       const page = await get("recordings", { name: this.filter.value.trim(), limit, offset }, signal);
       const focused = this.#list.contains(document.activeElement) && document.activeElement.hash;
       fill(this.#list, [...this.#list.children].slice(0, offset), page.map(entry));
-      const nothing = !offset && !page.length && state("No name matches", "Try fewer letters, or the name of a folder.");
+      const nothing =
+        !offset && !page.length && state("No name matches", "Try fewer letters, or the name of a folder.");
       fill(this.#after, nothing, page.length === limit && action("Show more", () => this.load(offset + limit)));
       this.choose(this.#chosen);
       if (focused) this.#list.querySelector(`a[href="${focused}"]`)?.focus({ preventScroll: true });
     } catch (error) {
-      if (!signal.aborted) fill(this.#after, failure("No list", error, action("Try again", () => this.load(offset))));
+      if (!signal.aborted)
+        fill(
+          this.#after,
+          failure(
+            "No list",
+            error,
+            action("Try again", () => this.load(offset)),
+          ),
+        );
     }
   }
 

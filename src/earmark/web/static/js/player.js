@@ -9,6 +9,8 @@ import { icon } from "./icons.js";
 import { notify } from "./states.js";
 
 const LAST_MOMENT_SECONDS = 0.25; // a switch this near the end would give too little to judge, so it starts over
+const DEEP_SECONDS = 300;
+const FIRST_BYTES = { headers: { Range: "bytes=0-99" } };
 
 class Player extends EventTarget {
   sound = null;
@@ -91,16 +93,38 @@ class Player extends EventTarget {
   async #explain(address) {
     this.stop();
     const unknown = new Error("The sound stopped. Check your speakers or headphones, then play it again.");
-    notify(await request(address, { headers: { Range: "bytes=0-99" } }).then(() => unknown, (error) => error));
+    notify(
+      await request(address, FIRST_BYTES).then(
+        () => unknown,
+        (error) => error,
+      ),
+    );
   }
 }
 
 export const player = new Player();
 
+let preparing = Promise.resolve();
+
+/**
+ * The server needs up to a second to find a place deep in an MP3, but only once. So ask it for the first bytes before
+ * the user does: one sound at a time, and only while `element` is on the page. A failure is shown when it is played.
+ */
+export function prepare(sound, element) {
+  if (sound.start < DEEP_SECONDS) return;
+  const address = url(`${pathOf(sound)}/audio`, { start: sound.start });
+  preparing = preparing.then(() => element.isConnected && request(address, FIRST_BYTES).catch(() => {}));
+}
+
 /** A button that plays and pauses whatever `getSound` gives when it is pressed. */
 export function playButton(label, getSound) {
   const attributes = { type: "button", "aria-label": label, "aria-pressed": "false" };
-  const button = h("button.play", { ...attributes, onclick: () => player.toggle(getSound()) }, icon("play"), icon("pause"));
+  const button = h(
+    "button.play",
+    { ...attributes, onclick: () => player.toggle(getSound()) },
+    icon("play"),
+    icon("pause"),
+  );
   button.plays = (sound) => sound === getSound();
   return button;
 }

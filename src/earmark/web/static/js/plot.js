@@ -23,7 +23,11 @@ export class Plot {
   #chosen = null;
   #hovered = null;
   #label = h("bdi.hover", { hidden: true });
-  canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": "Map of the library. The arrow keys go from one recording to the next." });
+  canvas = h("canvas", {
+    tabindex: 0,
+    role: "application",
+    "aria-label": "Map of the library. The arrow keys go from one recording to the next.",
+  });
 
   /** Each dot has `x`, `y`, a `label`, and a `colour` that is a place in the palette. `choose(dot)` follows a click. */
   constructor(dots, choose, signal) {
@@ -31,7 +35,8 @@ export class Plot {
     const extent = (axis) => [Math.min, Math.max].map((pick) => pick(...dots.map((dot) => dot[axis])));
     const [[left, right], [top, bottom]] = [extent("x"), extent("y")];
     this.bounds = { left, right, top, bottom };
-    const button = (name, label, onclick) => h("button.square", { "aria-label": label, title: label, onclick }, icon(name));
+    const button = (name, label, onclick) =>
+      h("button.square", { "aria-label": label, title: label, onclick }, icon(name));
     const buttons = [
       button("plus", "Zoom in", () => this.zoomBy(ZOOM_STEP)),
       button("minus", "Zoom out", () => this.zoomBy(1 / ZOOM_STEP)),
@@ -51,7 +56,10 @@ export class Plot {
 
   /** The keys that it answers to, wherever the focus is. */
   get keys() {
-    const walks = Object.entries(DIRECTIONS).map(([key, direction]) => [key.toLowerCase(), () => this.#walk(...direction)]);
+    const walks = Object.entries(DIRECTIONS).map(([key, direction]) => [
+      key.toLowerCase(),
+      () => this.#walk(...direction),
+    ]);
     const zoomIn = () => this.zoomBy(ZOOM_STEP);
     return { ...Object.fromEntries(walks), "+": zoomIn, "=": zoomIn, "-": () => this.zoomBy(1 / ZOOM_STEP) };
   }
@@ -94,7 +102,11 @@ export class Plot {
     if (!canvas.clientWidth) return;
     [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, canvas.clientHeight * devicePixelRatio];
     const [pen, colours, pixel] = [canvas.getContext("2d"), palette(), this.#projection()];
-    const radius = clamp((Math.min(canvas.clientWidth, canvas.clientHeight) / 7) * Math.sqrt(this.#zoom / dots.length), 2, 9);
+    const radius = clamp(
+      (Math.min(canvas.clientWidth, canvas.clientHeight) / 7) * Math.sqrt(this.#zoom / dots.length),
+      2,
+      9,
+    );
     const circle = (dot, size) => {
       pen.beginPath();
       pen.arc(...pixel(dot), size, 0, 2 * Math.PI);

@@ -19,12 +19,21 @@ export const listener = {
 const bare = ({ recording, clip, start, end }) => ({ recording, clip, start, end });
 const keyOf = (...sides) => sides.map((s) => [s.clip ?? s.recording, s.start.toFixed(2), s.end.toFixed(2)]).join();
 
-export const save = (a, b, score, set) => put("ratings", { a: bare(a), b: bare(b), score, set, listener: listener.name });
+export const save = (a, b, score, set) =>
+  put("ratings", { a: bare(a), b: bare(b), score, set, listener: listener.name });
 
 /** A function that finds this listener's rating of two passages among results. */
 export async function givenRatings(signal) {
-  const ratings = await get("ratings", { listener: listener.name, set: "results" }, signal);
-  const byPair = new Map(ratings.flatMap((r) => [[keyOf(r.a, r.b), r], [keyOf(r.b, r.a), r]]));
+  const ratings = await get("ratings", { listener: listener.name, set: "results" }, signal).catch((error) => {
+    if (!signal.aborted) notify(error); // the results are still worth showing
+    return [];
+  });
+  const byPair = new Map(
+    ratings.flatMap((r) => [
+      [keyOf(r.a, r.b), r],
+      [keyOf(r.b, r.a), r],
+    ]),
+  );
   return (a, b) => byPair.get(keyOf(a, b));
 }
 
@@ -38,7 +47,12 @@ export class Rater {
       const onclick = () => this.rate(level === this.rating?.score ? 0 : level);
       return h("button", { onclick, title: words(level), "aria-label": `${level}: ${words(level)}` }, String(level));
     });
-    this.element = h("div.rater", { role: "group", "aria-label": "Your rating" }, this.caption, h("div.levels", this.buttons));
+    this.element = h(
+      "div.rater",
+      { role: "group", "aria-label": "Your rating" },
+      this.caption,
+      h("div.levels", this.buttons),
+    );
     this.#show();
   }
 

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
-import { playButton, player } from "./player.js";
+import { playButton, player, prepare } from "./player.js";
 import { LEVELS, Rater } from "./ratings.js";
 import { go, searchLink } from "./route.js";
 import { naming } from "./text.js";
@@ -43,8 +43,15 @@ export class Row {
       h("div.names", { title: path }, h("h3.title", h("bdi", title)), h("p.quiet", h("bdi", detail))),
       h("div.verdict", verdict),
       this.wave.element,
-      h("div.facts.figures", facts.filter(Boolean).map((fact) => h("p", fact))),
-      h("div.tools", this.rater?.element, h("a.button.plain.more", { href: this.link }, icon("search"), "More like this")),
+      h(
+        "div.facts.figures",
+        facts.filter(Boolean).map((fact) => h("p", fact)),
+      ),
+      h(
+        "div.tools",
+        this.rater?.element,
+        h("a.button.plain.more", { href: this.link }, icon("search"), "More like this"),
+      ),
     );
     rows.set(this.element, this);
     approaching.observe(this.element);
@@ -55,6 +62,7 @@ export class Row {
     const context = Math.max(end - start, LEAST_CONTEXT_SECONDS);
     this.wave.mark(this.whole ? null : this.sound);
     this.wave.draw(Math.max(start - context, 0), end + context);
+    prepare(this.sound, this.element);
   }
 
   /** After a click, too, the focus goes to the row: Space then plays, and does not press the same button again. */
@@ -66,6 +74,18 @@ export class Row {
     document.querySelector(".row.current")?.classList.remove("current");
     this.element.classList.add("current");
   }
+}
+
+/** Rows under a heading that says how many there are in all. `further` is a button for more. */
+export function group(title, total, note, members, further) {
+  const heading = h("header", h("h2", title, total !== null && h("span.number", String(total))), h("p.quiet", note));
+  const list =
+    members.length > 0 &&
+    h(
+      "ol.rows",
+      members.map((row) => row.element),
+    );
+  return h("section.group", { "aria-label": title }, heading, list, further && h("div.actions", further));
 }
 
 const currentRow = () => rows.get(document.querySelector(".row.current"));
@@ -96,6 +116,7 @@ export function rowKeys(fallback = () => null) {
     arrowup: () => step(-1),
     m: () => currentRow() && go(currentRow().link),
     s: () => (loaded() ? player.switch() : currentRow() ? player.play(currentRow().sound) : step(1)),
-    " ": () => player.toggle(player.playing ? player.sound : (loaded() ?? currentRow()?.sound ?? player.sound ?? fallback())),
+    " ": () =>
+      player.toggle(player.playing ? player.sound : (loaded() ?? currentRow()?.sound ?? player.sound ?? fallback())),
   };
 }

@@ -69,7 +69,8 @@ export class Selection {
     event.preventDefault();
     const range = { ...this.#bounds() };
     const step = direction * (this.wave.end - this.wave.start) * (event.shiftKey ? 0.1 : 0.01);
-    const room = edge === "start" ? [0, range.end - SHORTEST_SECONDS] : [range.start + SHORTEST_SECONDS, this.wave.seconds];
+    const room =
+      edge === "start" ? [0, range.end - SHORTEST_SECONDS] : [range.start + SHORTEST_SECONDS, this.wave.seconds];
     range[edge] = clamp(range[edge] + step, ...room);
     this.set(range);
     clearTimeout(this.#settling);

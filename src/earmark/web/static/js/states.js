@@ -9,7 +9,8 @@ const NOTICE_MS = 12000;
 /** Messages put commands in backticks. */
 const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 
-export const loading = (text) => h("div.state.loading", { role: "status" }, h("span.pulse", h("i"), h("i"), h("i")), text);
+export const loading = (text) =>
+  h("div.state.loading", { role: "status" }, h("span.pulse", h("i"), h("i"), h("i")), text);
 
 export const state = (title, advice, ...actions) =>
   h("div.state", { role: "status" }, h("h3", title), h("p", prose(advice)), h("div.actions", actions));
@@ -31,15 +32,19 @@ export function emptyLibrary() {
   );
 }
 
-/** Fill `place` with a loading state, then with what `work` gives, or with its error and a way to try again. */
-export async function load(place, { doing, failed, signal, ways = [] }, work) {
-  fill(place, loading(doing));
+/**
+ * Fill `place` with a loading state, then with what `work` gives, or with its error and a way to try again. When a
+ * button under rows asks for more of them, they stay meanwhile, so that the page does not jump.
+ */
+export async function load(place, { doing, failed, signal }, work) {
+  const asking = place.querySelector(".group > .actions:focus-within");
+  fill(asking ?? place, loading(doing));
   try {
     const content = await work();
     if (!signal?.aborted) fill(place, content);
   } catch (error) {
-    const again = action("Try again", () => load(place, { doing, failed, signal, ways }, work));
-    if (!signal?.aborted) fill(place, failure(failed, error, again, ...ways));
+    const again = action("Try again", () => load(place, { doing, failed, signal }, work));
+    if (!signal?.aborted) fill(place, failure(failed, error, again));
   }
 }
 

@@ -18,16 +18,29 @@ export function parseClock(typed) {
 export const span = (start, end) => `${clock(start)} – ${clock(end)}`;
 export const duration = (seconds) => (seconds < 10 ? `${seconds.toFixed(seconds < 1 ? 2 : 1)} s` : clock(seconds, 0));
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const ENDINGS = { one: "st", two: "nd", few: "rd", other: "th" };
+export const ordinal = (number) => number + ENDINGS[new Intl.PluralRules("en", { type: "ordinal" }).select(number)];
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
 /** A control character or an override of the writing direction could disguise a name, so each shows as �. */
 const visible = (text) => text.toWellFormed().replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
 
-/** What to call a recording or an uploaded clip: a title, the line under it, and the whole path. */
-export function naming({ path, name, title, artist }) {
+const stepsOf = (path) => visible(path).split(path.startsWith("/") ? "/" : "\\");
+
+/** For each of these recordings, its folders from the last one that all of them share. */
+export function foldersApart(recordings) {
+  const all = recordings.map(({ path }) => stepsOf(path).slice(0, -1));
+  let shared = 0;
+  while (shared < all[0].length && all.every((folders) => folders[shared] === all[0][shared])) shared++;
+  return all.map((folders) => folders.slice(Math.max(shared - 1, 0)));
+}
+
+/** A title, the line under it, and the whole path, of a recording or upload. `folder` overrides its parent. */
+export function naming({ path, name, title, artist, folder }) {
   const whole = visible(path ?? name);
-  const [file, folder] = whole.split(/^[A-Z]:\\|^\\\\/.test(whole) ? "\\" : "/").reverse();
+  const [file, parent] = stepsOf(path ?? name).reverse();
+  folder ??= parent;
   const detail = dotted(artist && visible(artist), title ? [folder, file].filter(Boolean).join("/") : folder);
   return { title: title ? visible(title) : file, detail, whole };
 }

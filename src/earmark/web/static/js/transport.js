@@ -27,5 +27,11 @@ export function transport() {
     }
   });
   player.addEventListener("tick", () => (time.textContent = clock(player.time, 1)));
-  return fill(bar, playButton("Play", () => player.sound), h("div.names", title, time), switcher, stop);
+  return fill(
+    bar,
+    playButton("Play", () => player.sound),
+    h("div.names", title, time),
+    switcher,
+    stop,
+  );
 }

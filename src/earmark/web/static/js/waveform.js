@@ -67,8 +67,11 @@ export class Waveform {
     const place = h("i");
     place.style.left = `${(this.start / this.seconds) * 100}%`;
     place.style.width = `${(shown / this.seconds) * 100}%`;
-    const track = shown < this.seconds * 0.99 && h("span.whereabouts", h("span.track", place), `of ${clock(this.seconds, 0)}`);
-    const [left, right] = [this.start, this.end].map((time) => h("span", clock(time, shown < 2 ? 2 : shown < 20 ? 1 : 0)));
+    const track =
+      shown < this.seconds * 0.99 && h("span.whereabouts", h("span.track", place), `of ${clock(this.seconds, 0)}`);
+    const [left, right] = [this.start, this.end].map((time) =>
+      h("span", clock(time, shown < 2 ? 2 : shown < 20 ? 1 : 0)),
+    );
     fill(this.#axis, left, track, right);
   }
 }
@@ -76,6 +79,13 @@ export class Waveform {
 function outline(levels) {
   const loudest = Math.max(...levels) || 1;
   const heights = levels.map((level) => Math.max((level / loudest) ** CURVE * 0.94, HAIRLINE).toFixed(3));
-  const edge = [[0, heights[0]], ...heights.map((height, index) => [index + 0.5, height]), [heights.length, heights.at(-1)]];
-  return `M${edge.map(([x, y]) => `${x} -${y}`).join(" ")} ${edge.reverse().map(([x, y]) => `${x} ${y}`).join(" ")}z`;
+  const edge = [
+    [0, heights[0]],
+    ...heights.map((height, index) => [index + 0.5, height]),
+    [heights.length, heights.at(-1)],
+  ];
+  return `M${edge.map(([x, y]) => `${x} -${y}`).join(" ")} ${edge
+    .reverse()
+    .map(([x, y]) => `${x} ${y}`)
+    .join(" ")}z`;
 }

@@ -3,22 +3,23 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { givenRatings } from "../ratings.js";
-import { Row, rowKeys } from "../rows.js";
+import { Row, group, rowKeys } from "../rows.js";
 import { action, load, state } from "../states.js";
-import { count, dotted, duration, span } from "../text.js";
+import { count, dotted, duration, foldersApart, span } from "../text.js";
 
 const PAGE = 25;
 const RELATIONS = { copy: "Whole copy", contained: "A part of the first", overlaps: "Overlaps the first" };
 
 const list = h("div.groups");
-const advice = "Files that hold the same recorded sound, whatever their format, level or trim. Nothing is deleted.";
+const advice = "The same sound in several files, whatever their format, level or trim. Nothing is deleted.";
 
 export default {
   title: "Duplicates",
   element: h("div.page", h("header", h("h1", "Duplicates"), h("p", advice)), list),
   keys: rowKeys(),
   enter(signal) {
-    const doing = "Comparing all recordings. A large library takes some minutes: you can search meanwhile, and come back.";
+    const doing =
+      "Comparing all recordings. A large library takes some minutes: you can search meanwhile, and come back.";
     load(list, { doing, failed: "The duplicates cannot be listed", signal }, async () => {
       const groups = await get("duplicates", {}, signal);
       if (groups.length) return pageOf(groups, 0, await givenRatings(signal));
@@ -30,28 +31,37 @@ export default {
 
 function pageOf(groups, first, ratingOf) {
   const next = first + PAGE;
-  const more = h("div.actions.more-groups");
+  const more = h("div.actions");
   const showMore = () => more.replaceWith(...pageOf(groups, next, ratingOf));
   if (next < groups.length) fill(more, action(`Show more of the ${count(groups.length, "group")}`, showMore));
-  return [...groups.slice(first, next).map(({ members }, index) => group(members, first + index + 1, ratingOf)), more];
+  return [
+    ...groups.slice(first, next).map(({ members }, index) => copiesGroup(members, first + index + 1, ratingOf)),
+    more,
+  ];
 }
 
-function group([first, ...others], number, ratingOf) {
+function copiesGroup(members, number, ratingOf) {
+  const folders = foldersApart(members); // copies often have one name, in folders of one name
+  const [first, ...others] = members.map((member, index) => ({ ...member, folder: folders[index].join("/") }));
   const verdict = h("strong", others.some((other) => other.relation === "copy") ? "Highest bit rate" : "Longest");
   const lead = new Row({ ...first, start: 0, end: first.seconds }, { whole: true, verdict, facts: [quality(first)] });
   lead.element.classList.add("lead");
   lead.sound.side = "clip";
   const rows = others.map((other) => {
-    const { start, end, first_start, first_end } = other.shared.toSorted((a, b) => b.end - b.start - (a.end - a.start))[0];
+    const { start, end, first_start, first_end } = other.shared.toSorted(
+      (a, b) => b.end - b.start - (a.end - a.start),
+    )[0];
     const against = { ...lead.sound, start: first_start, end: first_end, label: "First" };
-    const places = other.shared.map((range) => `First: ${span(range.first_start, range.first_end)}`);
+    const places = other.shared.map((range) => `In the first: ${span(range.first_start, range.first_end)}`);
     const facts = [quality(other), ...(other.relation === "copy" ? [] : places)];
-    const row = new Row({ ...other, start, end }, { verdict: h("strong", RELATIONS[other.relation]), facts, against, ratingOf });
+    const row = new Row(
+      { ...other, start, end },
+      { verdict: h("strong", RELATIONS[other.relation]), facts, against, ratingOf },
+    );
     row.sound.label = "Copy";
     return row;
   });
-  const heading = h("header", h("h2", `Group ${number}`), h("p.quiet", count(others.length + 1, "file")));
-  return h("section.group", heading, h("ol.rows", [lead, ...rows].map((row) => row.element)));
+  return group(`Group ${number}`, null, count(members.length, "file"), [lead, ...rows]);
 }
 
 function quality({ codec, format, bit_rate, seconds }) {

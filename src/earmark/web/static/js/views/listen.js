@@ -15,7 +15,12 @@ const bench = h("section.card.bench", { "aria-label": "The pair", tabindex: -1 }
 const tally = h("p.tally", { "aria-live": "polite" });
 const undo = h("button.plain", { onclick: takeBack, hidden: true }, icon("back"), "Undo", h("kbd", "0"));
 const name = h("input", { maxlength: 80, placeholder: "Optional", onchange: rename });
-const download = h("a.button", { href: url("ratings.csv"), download: "ratings.csv" }, icon("download"), "Export ratings");
+const download = h(
+  "a.button",
+  { href: url("ratings.csv"), download: "ratings.csv" },
+  icon("download"),
+  "Export ratings",
+);
 const next = latest();
 let trial = null;
 let last = null;
@@ -27,8 +32,15 @@ class Trial {
   constructor(pair) {
     this.pair = pair;
     this.pads = { a: this.#pad("a"), b: this.#pad("b") };
-    this.prompt = h("p.quiet", { "aria-live": "polite" }, "Hear both sounds first. ", h("span.keys-only", h("kbd", "Space"), " plays one after the other."));
-    this.levels = LEVELS.map((level) => h("button", { disabled: true, onclick: () => this.rate(level) }, h("kbd", String(level)), words(level)));
+    this.prompt = h(
+      "p.quiet",
+      { "aria-live": "polite" },
+      "Hear both sounds first. ",
+      h("span.keys-only", h("kbd", "Space"), " plays one after the other."),
+    );
+    this.levels = LEVELS.map((level) =>
+      h("button", { disabled: true, onclick: () => this.rate(level) }, h("kbd", String(level)), words(level)),
+    );
     const skip = h("button.plain", { onclick: () => deal(true) }, "Skip this pair", h("kbd", "N"));
     this.content = [
       h("div.pads", this.pads.a.element, this.pads.b.element),
@@ -111,7 +123,11 @@ async function countRatings() {
   const ratings = await get("ratings").catch(notify);
   if (!ratings) return;
   const yours = ratings.filter((rating) => rating.listener === listener.name).length;
-  fill(tally, h("strong", count(ratings.length, "rating")), yours < ratings.length ? ` in the library, ${yours} by you` : " in the library");
+  fill(
+    tally,
+    h("strong", count(ratings.length, "rating")),
+    yours < ratings.length ? ` in the library, ${yours} by you` : " in the library",
+  );
   download.hidden = !ratings.length;
 }
 
@@ -124,7 +140,14 @@ function rename() {
 
 const element = h(
   "div.page.listen",
-  h("header", h("h1", "Listening test"), h("p", "Teach earmark what sounds alike to you. You hear two passages of the library, at matched loudness, and nothing tells you what they are.")),
+  h(
+    "header",
+    h("h1", "Listening test"),
+    h(
+      "p",
+      "Teach earmark what sounds alike to you. You hear two passages, equally loud, and are not told what they are.",
+    ),
+  ),
   bench,
   h(
     "section.card.harvest",

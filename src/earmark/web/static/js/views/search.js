@@ -5,10 +5,11 @@ import { ClipCard } from "../clip.js";
 import { fill, h, latest } from "../dom.js";
 import { icon } from "../icons.js";
 import { library } from "../library.js";
+import { matches } from "../matches.js";
 import { record } from "../microphone.js";
+import { neighbours } from "../neighbours.js";
 import { Picker } from "../picker.js";
 import { player } from "../player.js";
-import { results } from "../results.js";
 import { current, go, searchLink } from "../route.js";
 import { rowKeys } from "../rows.js";
 import { action, failure, loading, state } from "../states.js";
@@ -72,7 +73,7 @@ async function show({ recording, clip, start, end }) {
   const range = { start: Number(start), end: Math.min(Number(end), card.seconds) };
   card.select(range.start >= 0 && range.start < range.end ? range : null);
   card.element.scrollIntoView({ block: "nearest" });
-  const search = () => fill(answers, results(card, signal));
+  const search = () => fill(answers, matches(card, signal), neighbours(card, signal));
   return card.sound.end - card.sound.start > library.limits.clip_seconds ? fill(answers, tooLong(search)) : search();
 }
 
@@ -120,7 +121,13 @@ function welcome() {
     "section.welcome",
     h("h1", "Search with your ears"),
     h("p", "Give earmark a sound, and hear where your library has it, or something like it."),
-    h("button.drop-zone", { onclick: chooseFile }, icon("file"), h("strong", "Drop a sound here"), h("span.quiet", `Audio or video, up to ${limits()}`)),
+    h(
+      "button.drop-zone",
+      { onclick: chooseFile },
+      icon("file"),
+      h("strong", "Drop a sound here"),
+      h("span.quiet", `Audio or video, up to ${limits()}`),
+    ),
     h(
       "ul",
       answer("Copies", "The same recorded sound, even when it is noisy, cut or sped up."),
