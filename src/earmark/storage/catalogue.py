@@ -62,7 +62,9 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
     with library_errors(folder):
         # A reader asks to write too, so that it can roll back a killed commit. SQLite settles for reading if it must.
         address = f"{(folder / CATALOGUE).as_uri()}?mode={'rwc' if create else 'rw'}"
-        catalogue = sqlite3.connect(address, _BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
+        catalogue = sqlite3.connect(
+            address, timeout=_BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+        )
         try:
             _prepare(catalogue, folder, create)
         except BaseException:
