@@ -4,22 +4,25 @@ import numpy as np
 
 from earmark.arrays import Arrays
 from earmark.copies.peaks import RANK, find_peaks
-from earmark.copies.short import phased_cepstra
+from earmark.copies.short import QUIET, phased_cepstra
 from earmark.copies.stored import STORED_RANK
-from earmark.features.blocks import HOP_SECONDS
+from earmark.features.blocks import HOP_SECONDS, STEP_SECONDS
 from earmark.features.cepstra import COEFFICIENTS
 from earmark.features.measured import Measured
 
-CLIP_RANK = 150  # weaker peaks than a recording keeps, because added sound pushes the survivors down the ranks
+CLIP_RANK = 250  # weaker peaks than a recording keeps, because added sound pushes the survivors down the ranks
 _FEW_PEAKS = 60  # of the stored ranks: about 1.5 s of sound, however much silence lies around it
-_LONGEST_SHORT_SECONDS = 10
+_SHORT_SECONDS, _PADDED_SECONDS = 2, 10  # a long sound with few peaks is a tone or a hum
 
 
 def rows(measured: Measured) -> Arrays:
     """The peaks of a block's core. If the block is the whole of a short sound, its phased cepstra too."""
     block = measured.block
     peaks = find_peaks(block, CLIP_RANK)
-    whole = block.core == slice(0, len(block)) and len(block) * HOP_SECONDS <= _LONGEST_SHORT_SECONDS
-    short = whole and 0 < np.count_nonzero(peaks[:, RANK] <= STORED_RANK) <= _FEW_PEAKS
-    cepstra = phased_cepstra(block) if short else np.empty((0, COEFFICIENTS + 1), np.float32)
+    whole = block.core == slice(0, len(block)) and len(block) * HOP_SECONDS <= _PADDED_SECONDS
+    cepstra = np.empty((0, COEFFICIENTS + 1), np.float32)
+    if whole and 0 < np.count_nonzero(peaks[:, RANK] <= STORED_RANK) <= _FEW_PEAKS:
+        power = block.fine.sum(axis=1)
+        if np.count_nonzero(power > QUIET * power.max()) * STEP_SECONDS <= _SHORT_SECONDS:
+            cepstra = phased_cepstra(block)
     return {"clip_peaks": peaks, "clip_cepstra": cepstra}

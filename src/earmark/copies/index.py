@@ -1,8 +1,8 @@
 """One part's landmarks, sorted by key.
 
 The part's recordings lie end to end on one timeline of ticks, a little apart. A landmark is the number
-`key << tick_bits | tick`. `entries` holds the low 32 bits of each, and `directory` says where each value of the top
-bits begins, so that a landmark takes little over four bytes in a part of any size.
+`key << tick_bits | tick`. `entries` holds the low bits of each, and `directory` says where each value of the top bits
+begins, so that a landmark takes little over four bytes in a part of any size.
 """
 
 from collections.abc import Mapping
@@ -10,16 +10,40 @@ from typing import Any
 
 import numpy as np
 
-from earmark.arrays import Arrays, Integers
+from earmark.arrays import Array, Arrays, Integers, read_only
+from earmark.compiled import kernel
 from earmark.copies import pairs, stored
 from earmark.copies.peaks import SECONDS
-from earmark.storage.parts import Indexer, Table, Tables
+from earmark.storage.parts import Indexer, Part, Table, Tables
 
 TICK_SECONDS = 0.016
-GAP_TICKS = round(pairs.LONGEST_DELAY_SECONDS / TICK_SECONDS) + 2  # no pair spans two recordings
+_GAP_TICKS = round(pairs.LONGEST_DELAY_SECONDS / TICK_SECONDS) + 2  # no pair spans two recordings
 _FAN_OUT = 12
-_MOST_A_PEAK = 3.6  # landmarks on average, which bounds the size on disk
+_MOST_A_PEAK = 3.7  # landmarks on average, which bounds the size on disk
 _CHUNK_PEAKS = 1 << 14
+_BUCKET_ENTRIES = 24  # a directory finer than this saves less time than it costs in space
+_BATCH = 512
+
+
+class Index:
+    """A part's index, ready to be read."""
+
+    def __init__(self, part: Part) -> None:
+        arrays = part.indexes[INDEXER.name]
+        self.part, self.starts, self.ticks = part, arrays["starts"], int(arrays["starts"][-1])
+        self.entries, self.directory = read_only(arrays["entries"]), read_only(arrays["directory"])
+        self.tick_bits = self.ticks.bit_length()
+        self.shift = pairs.KEY_BITS + self.tick_bits - (len(self.directory) - 1).bit_length() + 1
+
+    def places(self, keys: Integers) -> Integers:
+        """The first entry that has each key, or a later one."""
+        places, scratch = np.empty_like(keys), np.empty((2, _BATCH), np.int64)
+        _look_up(keys << self.tick_bits, self.entries, self.directory, self.shift, scratch, places)
+        return places
+
+    def slots(self, ticks: Array) -> Integers:
+        """The recording at, or nearest to, each tick of the timeline."""
+        return np.asarray(self.starts[1:-1].searchsorted((ticks + _GAP_TICKS // 2).astype(np.int64)))
 
 
 def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
@@ -34,7 +58,7 @@ def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
         count += len(chunk)
     landmarks = landmarks[:count]
     landmarks.sort()
-    shift = min(pairs.KEY_BITS + tick_bits - (count // 24).bit_length(), 32)
+    shift = min(pairs.KEY_BITS + tick_bits - (count // _BUCKET_ENTRIES).bit_length(), 32)
     bounds = np.arange((1 << pairs.KEY_BITS + tick_bits - shift) + 1) << shift
     directory = landmarks.searchsorted(bounds).astype(np.uint32)
     landmarks &= (1 << shift) - 1
@@ -43,7 +67,7 @@ def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
 
 def _timeline(table: Table) -> Integers:
     """The tick at which each recording starts, and at which the last one ends."""
-    ticks = np.full(len(table), GAP_TICKS)
+    ticks = np.full(len(table), _GAP_TICKS)
     filled = np.flatnonzero(np.diff(table.offsets))
     ends = table.rows["time"][table.offsets[filled + 1] - 1] * stored.TIME_STEP_SECONDS
     ticks[filled] += (ends / TICK_SECONDS).astype(np.int64)
@@ -64,6 +88,30 @@ def _landmarks(table: Table, starts: Integers, first: int, tick_bits: int) -> In
     interval, delay, frequency = (cells.astype(np.int64) for cells in pairs.coordinates(peaks, lower, higher))
     keys = (interval << pairs.DELAY_BITS | delay) << pairs.FREQUENCY_BITS | frequency
     return keys << tick_bits | (peaks[lower, SECONDS] / TICK_SECONDS + 0.5).astype(np.int64)
+
+
+@kernel
+def _look_up(
+    landmarks: Integers, entries: Array, directory: Array, shift: int, scratch: Integers, places: Integers
+) -> None:
+    """Where each landmark would go in the index. A batch is bisected in step, so that its waits for memory overlap."""
+    for first in range(0, len(landmarks), _BATCH):
+        count = 0
+        for number in range(first, first + _BATCH if first + _BATCH < len(landmarks) else len(landmarks)):
+            bucket = landmarks[number] >> shift
+            places[number] = directory[bucket]
+            scratch[0, count], scratch[1, count] = number, np.int64(directory[bucket + 1]) - places[number]
+            count += scratch[1, count] > 0
+        while count:
+            left, count = count, 0
+            for search in range(left):
+                number, size = scratch[0, search], scratch[1, search]
+                half = size >> 1
+                places[number] += (size - half) * (
+                    entries[places[number] + half] < landmarks[number] & (1 << shift) - 1
+                )
+                scratch[0, count], scratch[1, count] = number, half
+                count += half > 0
 
 
 INDEXER = Indexer("copies", 1, build)

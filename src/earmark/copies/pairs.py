@@ -12,15 +12,16 @@ from earmark.copies.peaks import HERTZ, RANK, SECONDS, Peaks
 
 INTERVAL_BITS, DELAY_BITS, FREQUENCY_BITS = 9, 6, 11
 KEY_BITS = INTERVAL_BITS + DELAY_BITS + FREQUENCY_BITS
-INTERVAL_CELL, FREQUENCY_CELL = 0.003, 0.0025  # of the natural logarithm
+INTERVAL_CELL, FREQUENCY_CELL = 0.003, 0.0028  # of the natural logarithm
 DELAY_CELL_SECONDS = 0.032
-LOWEST_HERTZ = 50.0
+NO_DELAY = 2 ** (DELAY_BITS - 1) + 0.5  # the middle of a cell, where the many pairs of one onset fall
+LOWEST_HERTZ = 25.0
 LONGEST_DELAY_SECONDS = 1.0
 _NARROWEST, _WIDEST = 1.02, 4.5  # a partial paired with itself says little
 
 # The price of a pair is the product of these four: its two ranks, its delay and its interval, each plus a constant.
 # Strong peaks are likely to survive, and near ones to survive together. The index holds the pairs that cost under 1.
-_RANK_BASE, _DELAY_BASE_SECONDS, _RATIO_BASE, _UNIT_PRICE = 8.0, 0.12, 1.0, 750.0
+_RANK_BASE, _DELAY_BASE_SECONDS, _RATIO_BASE, _UNIT_PRICE = 8.0, 0.12, 1.0, 600.0
 
 
 def pair_up(peaks: Peaks, highest_price: float, fan_out: int) -> tuple[Integers, Integers, Array]:
@@ -35,7 +36,7 @@ def coordinates(peaks: Peaks, lower: Integers, higher: Integers) -> tuple[Array,
     """The interval, delay and frequency of pairs, each counted in the cells of a key."""
     seconds, logarithms = peaks[:, SECONDS], np.log(peaks[:, HERTZ] / LOWEST_HERTZ)
     low = logarithms[lower]
-    delays = (seconds[higher] - seconds[lower]) / DELAY_CELL_SECONDS + (2 ** (DELAY_BITS - 1) + 0.5)
+    delays = (seconds[higher] - seconds[lower]) / DELAY_CELL_SECONDS + NO_DELAY
     return (logarithms[higher] - low) / INTERVAL_CELL, delays, low / FREQUENCY_CELL
 
 

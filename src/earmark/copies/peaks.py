@@ -17,18 +17,18 @@ Peaks: TypeAlias = NDArray[np.float64]
 SECONDS, HERTZ, RANK = range(3)
 
 _BIN_HERTZ = float(FINE_HERTZ[1])
-_LOWEST_BIN, _HIGHEST_BIN = 8, 960  # 62 Hz to 7.5 kHz, where resamplers begin to differ
+_LOWEST_BIN, _HIGHEST_BIN = 4, 960  # 31 Hz to 7.5 kHz, where resamplers begin to differ
 # A peak is compared with a box of this many rows and bins to each side, and ranked among those within `_RANK_ROWS`.
 # Together they reach no further than a block's margin.
-_BOX_ROWS, _BOX_BINS, _RANK_ROWS = 2, 10, 13
+_BOX_ROWS, _BOX_BINS, _RANK_ROWS = 2, 6, 13
 # Salience is a peak's level less this share of the box's. Contrast survives filters, and level survives added noise.
-_BOX_SHARE = 0.6
+_BOX_SHARE = 0.5
 # Telephones, small loudspeakers and low bit rates lose the top octave, so it counts for less.
 _TILT_DB = (-7.5 * np.log2(np.maximum(FINE_HERTZ / 3400, 1))).astype(np.float32)
-_RISE_DB = 0.25  # over the same bin before and after: hum and test tones have no place in time
+_RISE_DB = 0.1  # over its bin both before and after, within the box: hum and test tones have no place in time
 _RANGE_DB = 65  # under the loudest bin nearby lie only leakage and the noise of coding
 _SILENT_DB = -58  # just over the dither of 16-bit sound; a full-scale tone has 54
-_LEVELS_PER_DB, _LEVELS, _LOWEST_SALIENCE = 8, 640, -35
+_LEVELS_PER_DB, _LEVELS, _LOWEST_SALIENCE = 6, 640, -40
 
 
 def find_peaks(block: Block, highest_rank: float) -> Peaks:
@@ -79,7 +79,9 @@ def _find_maxima(levels: Floats, loudest: Floats, tilt: Floats, scratch: Floats,
                 box += means[j]
             salience = here[i] - _BOX_SHARE * box / (2 * _BOX_BINS + 1) + tilt[i]
             step = int((salience - _LOWEST_SALIENCE) * _LEVELS_PER_DB)
-            if step >= 0 and here[i] > means[i] + _RISE_DB:
+            top = here[i] - _RISE_DB
+            rises = row == 0 or before[i] < top or levels[first, i] < top
+            if step >= 0 and rises and (row == rows - 1 or after[i] < top or levels[last - 1, i] < top):
                 step = step if step < _LEVELS else _LEVELS - 1
                 found[count, 0], found[count, 1], found[count, 2] = row, i, step
                 counts[row, step] += 1

@@ -24,6 +24,7 @@ from earmark.storage.parts import Part
 
 _HELD_WINDOWS = 30
 _APART_SECONDS = 0.01  # between a copy's last peak and where the search for more begins
+_SAME_LINE_SECONDS, _SAME_LINE_PITCH = 0.08, 0.01
 _SHORTEST_SECONDS = 1.5  # or half the clip or the recording: two pieces of music may share one drum sample
 _EDGE_SECONDS = 0.03  # beyond the outermost peak
 _EDGE_EVIDENCE = 9.0  # it takes this much to believe that a copy stops just short of an end of the clip or recording
@@ -69,6 +70,7 @@ class _Track:
     def __init__(self, part: Part, slot: int, piece: list[float], needed: float) -> None:
         self.part, self.slot, self.recording = part, slot, int(part.ids[slot])
         self.head = self.tail = piece
+        self.ranges = _ranges(piece, piece)
         self.evidence = piece[EVIDENCE] - needed
         self.support, self.shares, self.pitches = piece[SUPPORT], *(piece[SUPPORT] * piece[c] for c in (SHARE, PITCH))
 
@@ -80,6 +82,7 @@ class _Track:
             self.head = piece
         else:
             self.tail = piece
+        self.ranges = _ranges(self.head, self.tail)
         self.evidence += piece[SUPPORT]
         self.support += piece[SUPPORT]
         self.shares += piece[SUPPORT] * piece[SHARE]
@@ -98,20 +101,21 @@ class _Track:
         seconds = len(self.part.tables["frames"][self.slot]) * HOP_SECONDS
         return (seconds - self.tail[OFFSET]) / self.tail[TEMPO]
 
-    @property
-    def ranges(self) -> tuple[float, float, float, float]:
-        """From the first peak that agrees to the last, in the clip and in the recording."""
-        first, last = self.head[FIRST], self.tail[LAST]
-        return first, last, _along(self.head, first), _along(self.tail, last)
-
 
 def _along(line: list[float], seconds: float) -> float:
     return line[OFFSET] + line[TEMPO] * seconds
 
 
+def _ranges(head: list[float], tail: list[float]) -> tuple[float, float, float, float]:
+    """From the first peak that agrees to the last, in the clip and in the recording."""
+    return head[FIRST], tail[LAST], _along(head, head[FIRST]), _along(tail, tail[LAST])
+
+
 def _rivals(one: _Track, other: _Track, *, growing: bool = False) -> bool:
     """Whether two copies of one recording claim the same seconds on both sides, or may once `other` has grown."""
     (a, b, c, d), (e, f, g, h) = one.ranges, other.ranges
+    if d <= g or (h <= c and not growing):
+        return False
     least = min(0.3 * min(b - a, f - e), 0.5)
     return min(b, f) - max(a, e) >= least and (d if growing else min(d, h)) - max(c, g) >= least
 
@@ -242,9 +246,13 @@ class Scanner:
 def _continues(track: _Track, piece: list[float]) -> bool:
     """Whether a piece only repeats what a copy holds."""
     line = track.tail
-    if piece[FIRST] > line[LAST] or abs(piece[PITCH] / line[PITCH] - 1) > 0.01:
-        return False
-    return all(abs(_along(piece, piece[edge]) - _along(line, piece[edge])) < 0.08 for edge in (FIRST, LAST))
+    apart, drift = piece[OFFSET] - line[OFFSET], piece[TEMPO] - line[TEMPO]
+    return (
+        abs(apart + drift * piece[FIRST]) < _SAME_LINE_SECONDS
+        and abs(apart + drift * piece[LAST]) < _SAME_LINE_SECONDS
+        and abs(piece[PITCH] - line[PITCH]) < _SAME_LINE_PITCH
+        and piece[FIRST] <= line[LAST]
+    )
 
 
 def _by_recording(tracks: Iterable[_Track]) -> defaultdict[int, list[_Track]]:

@@ -8,6 +8,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.arrays import Array, Floats, Integers, read_only
 from earmark.compiled import kernel
@@ -19,7 +20,8 @@ from earmark.storage.parts import Table
 _PHASES = 8
 _PHASE_SECONDS = HOP_SECONDS / _PHASES
 _REACH = 14  # phases either way: a cut moves the peaks beside it by up to 35 ms
-_QUIET = 1e-4  # of the loudest frame's power
+_LONGEST_LAG = 3 * _PHASES
+QUIET = 1e-4  # of the loudest frame's power
 # Chance is granted the clip's own flicker as its error, but no more than this, which a like sound can reach.
 _MOST_FLICKER, _ROUNDING = 0.16, 0.01
 _FREEDOM = 10  # of the 12 coefficients, because frames overlap
@@ -32,11 +34,18 @@ def phased_cepstra(block: Block) -> Floats:
     shifted = [replace(block, samples=np.roll(block.samples, -phase * HOP // _PHASES)) for phase in range(_PHASES)]
     spectra = np.stack([one.emphasised for one in shifted], axis=1).reshape(len(block) * _PHASES, -1)
     cepstra, power = mfcc(spectra), spectra.sum(axis=1)
-    padded = np.pad(cepstra, ((_PHASES, _PHASES), (0, 0)), "reflect")
-    changes = np.square(padded[_PHASES:] - padded[:-_PHASES]).mean(axis=1)
-    flicker = np.minimum(changes[_PHASES:], changes[:-_PHASES]) / 2
-    granted = np.clip(flicker, _ROUNDING, _MOST_FLICKER) * (power > _QUIET * power.max())
+    flicker = _flicker(cepstra)
+    granted = np.clip(flicker, _ROUNDING, _MOST_FLICKER) * (power > QUIET * power.max())
     return np.column_stack([cepstra, granted])[: block.sound_samples * _PHASES // HOP - _PHASES // 2]
+
+
+def _flicker(cepstra: Floats) -> Floats:
+    """How badly the clip foretells itself, from the next frame or, if it is a buzz or a beat, from its next period."""
+    padded = np.pad(cepstra, ((_LONGEST_LAG, _LONGEST_LAG), (0, 0)), "reflect")
+    around = sliding_window_view(padded, len(cepstra), axis=0)
+    changes = np.square(around - cepstra.T).mean(axis=1)
+    lag = _PHASES + int(changes[_LONGEST_LAG + _PHASES :].sum(axis=1).argmin())
+    return np.asarray(np.minimum(changes[_LONGEST_LAG - lag], changes[_LONGEST_LAG + lag]) / 2)
 
 
 def compare_frames(cepstra: Floats, frames: Table, slots: Integers, offsets: Array) -> tuple[Array, Array]:

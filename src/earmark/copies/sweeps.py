@@ -7,29 +7,31 @@ from dataclasses import replace
 import numpy as np
 
 from earmark.arrays import Array, Floats
-from earmark.copies.evidence import EVIDENCE, FIRST, LAST, SUPPORT, surprises, weigh
-from earmark.copies.index import TICK_SECONDS
+from earmark.copies.evidence import EVIDENCE, FIRST, LAST, SUPPORT, Witnesses
+from earmark.copies.index import TICK_SECONDS, Index
+from earmark.copies.landmarks import Landmarks
 from earmark.copies.peaks import Peaks
 from earmark.copies.short import compare_frames
-from earmark.copies.voting import OFFSET, Landmarks, Sweep, candidates
+from earmark.copies.voting import OFFSET, Sweep, candidates
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 
 _CHANGE = math.log(1.12)
 SEARCH = (
-    Sweep(pitch=0.0, tempo=0.0, linked=False, landmarks=4000, votes=80_000, candidates=60),
-    Sweep(pitch=_CHANGE, tempo=0.0, linked=True, landmarks=800, votes=60_000, candidates=40),
-    Sweep(pitch=_CHANGE, tempo=_CHANGE, linked=False, landmarks=400, votes=8_000, candidates=12),
+    Sweep(pitch=0.0, tempo=0.0, linked=False, landmarks=4000, votes=80_000, candidates=50),
+    Sweep(pitch=_CHANGE, tempo=0.0, linked=True, landmarks=1200, votes=70_000, candidates=40),
+    Sweep(pitch=_CHANGE, tempo=_CHANGE, linked=False, landmarks=700, votes=20_000, candidates=16),
 )
 """Unchanged; faster or slower like a tape; tempo and pitch each on its own. The work is that for `_USUAL_SECONDS`."""
 
 FALSE_MATCHES = 2e-5
 """The bound on the expected number of chance matches for one sweep of one window, in a library of any size."""
 
-_SHORT_CANDIDATES = 500  # a short clip may have one vote to its name, and is quick to compare
+# A short clip may have one vote to its name, from peaks that the cut has moved. It is quick to compare.
+_SHORT_CANDIDATES, _SHORT_LEEWAY = 500, 4.0
+_FEW_PARTS = 4
 _USUAL_SECONDS = 20_000
-_LEAST_SECONDS = 600  # a smaller library gets no lower threshold: the model of chance is not that exact
-_DISTINCT_SECONDS, _DISTINCT_PITCH = 0.01, 0.001  # lines closer than this are one hypothesis
+_DISTINCT_SECONDS, _DISTINCT_PITCH = 0.01, 0.003  # lines closer than this are one hypothesis
 
 
 class Window:
@@ -37,12 +39,14 @@ class Window:
 
     def __init__(self, peaks: Peaks, start: float, end: float, cepstra: Floats) -> None:
         self.peaks, self.start, self.end, self.cepstra = peaks, start, end, cepstra
-        self.odds = surprises(peaks) if len(peaks) else np.empty(0)
+        self._witnesses = Witnesses(peaks, start, end)
 
-    def pieces(self, part: Part, slots: Array, lines: Array, spans: Array | None = None, free: bool = False) -> Array:
+    def pieces(
+        self, part: Part, slots: Array, lines: Array, spans: Array | None = None, *, free: bool = False
+    ) -> Array:
         """What each line finds here, or in its span if that is narrower."""
         spans = np.full((len(lines), 2), (self.start, self.end)) if spans is None else spans.clip(self.start, self.end)
-        return weigh(self.peaks, self.odds, part.tables["peaks"], slots, lines, spans, free)
+        return self._witnesses.weigh(part.tables["peaks"], slots, lines, spans, free=free)
 
     def short_pieces(self, part: Part, slots: Array, lines: Array) -> Array:
         """As `pieces`, for a short clip that is unchanged: the evidence of its frames is added to that of its peaks."""
@@ -61,7 +65,7 @@ class Window:
 
 def threshold(sweep: Sweep, library_seconds: float, window_seconds: float) -> float:
     """The evidence that chance reaches `FALSE_MATCHES` times at most, over all the lines that a sweep could find."""
-    lines = max(library_seconds, _LEAST_SECONDS) / _DISTINCT_SECONDS
+    lines = max(library_seconds, _USUAL_SECONDS) / _DISTINCT_SECONDS  # a small library may be full of like sounds
     lines *= 1 + 2 * sweep.pitch / _DISTINCT_PITCH
     lines *= 1 + sweep.tempo * window_seconds / _DISTINCT_SECONDS
     return math.log(lines / FALSE_MATCHES)
@@ -71,17 +75,20 @@ def sweep_window(
     window: Window, parts: Sequence[Part], sweeps: Sequence[Sweep]
 ) -> Iterator[tuple[Part, int, list[float], float]]:
     """The part, slot, piece and threshold of each line that has the evidence it needs. Some are found repeatedly."""
-    if len(window.peaks) < 2:
+    if len(window.peaks) < 2 or not parts:
         return
-    lengths = [int(part.indexes["copies"]["starts"][-1]) * TICK_SECONDS for part in parts]
-    total = sum(lengths)
-    landmarks = Landmarks(window.peaks, max(sweep.landmarks for sweep in sweeps))
+    indexes = sorted(map(Index, parts), key=lambda index: -index.ticks)
+    total, every = sum(index.ticks for index in indexes) * TICK_SECONDS, Landmarks.of(window.peaks)
     for sweep in sweeps:
         needed = threshold(sweep, total, window.end - window.start)
         short = len(window.cepstra) > 0 and sweep.pitch == 0
-        effort = replace(sweep, candidates=_SHORT_CANDIDATES) if short else sweep
-        for part, length in zip(parts, lengths, strict=True):
-            for slots, lines in candidates(landmarks, part, _scaled(effort, length, total)):
+        efforts = [_scaled(sweep, index.ticks * TICK_SECONDS, total, short) for index in indexes]
+        landmarks = Landmarks.of(window.peaks, _SHORT_LEEWAY) if short else every
+        if len(indexes) > _FEW_PARTS:  # what is too common in the largest part is not looked up in the others
+            landmarks = landmarks.select(sweep.probes(landmarks, indexes[0]).affordable(1.2 * efforts[0].votes))
+        for index, effort in zip(indexes, efforts, strict=True):
+            part = index.part
+            for slots, lines in candidates(landmarks, index, effort):
                 if short:
                     pieces = window.short_pieces(part, slots, lines)
                 else:
@@ -93,12 +100,12 @@ def sweep_window(
                     break
 
 
-def _scaled(sweep: Sweep, seconds: float, total: float) -> Sweep:
+def _scaled(sweep: Sweep, seconds: float, total: float, short: bool) -> Sweep:
     """One part's share. Work grows more slowly than the library, and a small part gets more than its due."""
-    share = max(total / _USUAL_SECONDS, 1) ** 0.6 * (seconds / total) ** 0.9
+    share = max(total / _USUAL_SECONDS, 1) ** 0.55 * (seconds / total) ** 0.9
     return replace(
         sweep,
         landmarks=round(sweep.landmarks * max(seconds / total, 0.04) ** 0.3),
         votes=round(sweep.votes * max(share, 0.1)),
-        candidates=round(sweep.candidates * max(share, 0.1)) + 2,
+        candidates=round((_SHORT_CANDIDATES if short else sweep.candidates) * max(share, 0.1)) + 2,
     )
