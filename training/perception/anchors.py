@@ -11,6 +11,7 @@ from earmark.audio import RATE
 from earmark.features.stretches import Stretches
 from earmark.library.sounds import read_sound
 from earmark.passages.cascade import Search
+from earmark.perception import stages
 from earmark.perception.examples import Examples, measure_all
 from earmark.perception.fitting import gaps
 from earmark.perception.model import Model
@@ -85,3 +86,12 @@ def fit_scale(weights: dict[str, float], mined: list[Examples], damaged: Example
         return float(np.clip(np.log(5) / abs(np.log(ratio)), 1, 5))
 
     return replace(scale, near=power(damaged, 0.9), far=power(apart, 0.1))
+
+
+def spoken_again(first: np.ndarray, second: np.ndarray, seconds: float) -> tuple[Stretches, Stretches]:
+    """The middle `seconds` of one take, and the passage that stage 2 finds for them in the other."""
+    margin = max(len(first) - round(seconds * RATE), 0) // 2
+    clip, other = features(first[margin : len(first) - margin]), features(second)
+    rows = stages.rough_rows(clip.tables, np.arange(len(clip.tables["voice"])), "voice")
+    found = stages.locate(rows, other.tables, np.array([0]), np.array([len(other.tables["voice"])]), "voice")
+    return clip, Stretches.cut(other.tables, found.starts, found.stops)

@@ -63,7 +63,9 @@ def _identities(sounds: Sequence[Sound]) -> Integers:
     ordered = sorted({id(sound): sound for sound in sounds}.values(), key=lambda sound: (sound.name, sound.start))
     links, holders, reach = [], dict[bytes, int](), dict[str, float]()
     for number, sound in enumerate(ordered):
-        links.append((number, holders.setdefault(hashlib.sha256(sound.features.tables["frames"]).digest(), number)))
+        links.append(
+            (number, holders.setdefault(hashlib.sha256(sound.features.tables["frames"].data).digest(), number))
+        )
         if sound.start < reach.get(sound.name, 0):
             links.append((number, number - 1))
         reach[sound.name] = max(reach.get(sound.name, 0), sound.end)

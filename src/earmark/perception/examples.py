@@ -89,7 +89,7 @@ class Examples:
         return self._parted(np.isin(_deal(self.sounds), np.arange(HELD_OUT_FOLDS) * 2 + 1))
 
     def _parted(self, tested: Flags) -> tuple[Self, Self]:
-        return self[~tested.any(axis=1)], self[tested.all(axis=1)]
+        return self[~tested[:, 0] & ~tested[:, 1]], self[tested[:, 0] & tested[:, 1]]
 
 
 def _deal(sounds: Integers) -> Integers:

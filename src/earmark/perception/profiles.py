@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from earmark.arrays import Array, Floats, Integers
+from earmark.arrays import Array, Floats, Integers, read_only
 from earmark.compiled import kernel
 from earmark.features.stored import decoded
 from earmark.features.stretches import Stretches
@@ -37,12 +37,12 @@ class Profiles:
     def attention(self) -> Floats:
         """The share of each frame in its stretch. Loud frames count most, so a noisy pause changes little."""
         squares = self.loudness**2
-        return squares / np.repeat(self.total(squares), self.stretches.lengths)
+        return np.asarray(squares / np.repeat(self.total(squares), self.stretches.lengths))
 
     @cached_property
     def mean_frames(self) -> Floats:
         """The mean row of the `frames` table in each stretch, under `attention`."""
-        frames = np.require(self.stretches.tables["frames"], requirements="CW")
+        frames = read_only(self.stretches.tables["frames"])
         means = np.zeros((len(self.starts), frames.shape[1]), np.float32)
         _add_frames(frames, self.attention, self.stretches.offsets, means)
         return means
