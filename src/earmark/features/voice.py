@@ -1,28 +1,80 @@
-"""What is being said, whoever says it: one short vector for each step."""
+"""What is being said, whoever says it: one short vector for each step, from a small convolutional network.
+
+The network hears only the telephone's band, and only levels relative to the loudest step nearby. `training/voice`
+makes its weights. They are part of a library's format: codes from other weights cannot be compared with these.
+"""
+
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from earmark.arrays import Array, Floats
-from earmark.features.blocks import Block
-from earmark.features.cepstra import mfcc
-from earmark.features.deltas import delta
+from earmark.arrays import Array, Arrays, Floats
+from earmark.features.banks import mel_edges, triangles
+from earmark.features.blocks import HERTZ, STEP_FRAMES, Block
 
-DIMENSIONS = 24
+DIMENSIONS = 23
+"""Of a vector. A stored row has one byte more: the chance that the step is speech, less that it is another sound."""
+WEIGHTS_PATH = Path(__file__).with_suffix(".npz")
+BANDS = 32
+EDGES = mel_edges(BANDS, 80, 3800)  # below the roll-off of 8 kHz audio
+DILATIONS = (1, 1, 1, 2, 2, 1, 1)  # each layer sees a step, and the steps this far to either side
+LEVEL_STEPS = 6  # with the sum of `DILATIONS`, this must fit in a block's margin
+
+_BANK = triangles(EDGES, HERTZ[HERTZ < EDGES[-1]])
+_FLOOR = np.float32(3e-6)  # 55 dB under the loudest step: weak fricatives lie above it, and most hiss below
+_FULL_SCALE = 127
 
 
 def voice_codes(block: Block) -> Array:
-    """The stored form, for every step of the block: int8 (steps, DIMENSIONS)."""
-    cepstra = mfcc(block.emphasised) * np.sqrt(np.arange(1, 13, dtype=np.float32))
-    rows = np.hstack([cepstra, 4 * delta(cepstra)])
-    rows = rows[::2] + rows[1::2]
-    return np.rint(127 * rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-3)).astype(np.int8)
+    """The stored form, for every step of the block: int8 (steps, DIMENSIONS + 1)."""
+    outputs = network(relative_levels(block.emphasised[:, : len(_BANK)] @ _BANK), _weights())
+    speech, other, pause = np.exp(outputs[:, DIMENSIONS:] - outputs[:, DIMENSIONS:].max(axis=1, keepdims=True)).T
+    rows = np.column_stack([_unit(outputs[:, :DIMENSIONS]), (speech - other) / (speech + other + pause)])
+    return np.rint(rows * _FULL_SCALE).astype(np.int8)
 
 
 def voice_vectors(codes: Array) -> Floats:
-    """Stored codes as vectors of length 1, to be compared by their dot product: (steps, DIMENSIONS)."""
-    return codes * np.float32(1 / 127)
+    """Stored codes as vectors of length 1 (within rounding), for Euclidean distances: (steps, DIMENSIONS)."""
+    return codes[:, :DIMENSIONS] * np.float32(1 / _FULL_SCALE)
 
 
 def speech_share(codes: Array) -> float:
-    """How much of a sound is speech, from 0 to 1."""
-    return 1.0
+    """How much of a sound is speech, from 0 to 1. Pauses count for neither side, and silence gives 0."""
+    votes = codes[:, DIMENSIONS].astype(np.int64)
+    return float(votes.clip(min=0).sum() / max(np.abs(votes).sum(), 1))
+
+
+def relative_levels(bands: Floats) -> Floats:
+    """The network's input, from about -2 to 2, for powers (..., frames, BANDS): (..., steps, STEP_FRAMES * BANDS)."""
+    steps = bands.reshape(*bands.shape[:-2], -1, STEP_FRAMES * BANDS)
+    count = steps.shape[-2]
+    nearby = np.arange(-LEVEL_STEPS, LEVEL_STEPS + 1)[:, None] + np.arange(count)
+    peaks = steps.sum(axis=-1).take(nearby, axis=-1, mode="clip").max(axis=-2) + np.float32(1e-30)
+    return np.asarray(np.log(steps * (STEP_FRAMES / peaks[..., None]) + _FLOOR) / 3 + 2.5, np.float32)
+
+
+def network(levels: Floats, weights: Arrays) -> Floats:
+    """Rectified convolutions over time, each after the first added to its input: (steps, DIMENSIONS + 3).
+
+    The last three columns are the logits of speech, other sound and a pause.
+    """
+    hidden = levels
+    for layer, dilation in enumerate(DILATIONS):
+        taps = np.zeros((len(hidden), 3, hidden.shape[1]), np.float32)
+        taps[dilation:, 0], taps[:, 1], taps[:-dilation, 2] = hidden[:-dilation], hidden, hidden[dilation:]
+        change = taps.reshape(len(hidden), -1) @ weights[f"weight_{layer}"]
+        change += weights[f"bias_{layer}"]
+        np.maximum(change, 0, out=change)
+        hidden = np.add(change, hidden, out=change) if layer else change
+    return np.asarray(hidden @ weights["weight_out"] + weights["bias_out"], np.float32)
+
+
+def _unit(rows: Floats) -> Floats:
+    return np.asarray(rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None], np.float32)
+
+
+@cache
+def _weights() -> Arrays:
+    with np.load(WEIGHTS_PATH) as stored:
+        return {name: np.ascontiguousarray(values, np.float32) for name, values in stored.items()}
