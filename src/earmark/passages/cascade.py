@@ -16,6 +16,7 @@ from earmark.features.blocks import HOP_SECONDS, STEP_FRAMES
 from earmark.features.stretches import Stretches
 from earmark.passages import voting
 from earmark.passages.candidates import CANDIDATE, Span, by_part, in_slots, rows_of, separated, stretches
+from earmark.passages.corroboration import corroborated
 from earmark.passages.index import INDEXER
 from earmark.passages.settings import Cascade
 from earmark.perception import stages
@@ -166,7 +167,10 @@ class Search:
         scores, short = np.empty(len(finalists)), self._is_short(finalists["end"] - finalists["origin"])
         long = np.flatnonzero(~short)
         for batch in np.array_split(long, 1 + len(long) * self._steps // _WINDOW_STEPS) if len(long) else []:
-            scores[batch] = self.model.score(self.clip, stretches(self.parts, finalists[batch]))
+            passages = stretches(self.parts, finalists[batch])
+            scores[batch] = self.model.score(self.clip, passages)
+            if self.model.rough == "voice":
+                scores[batch] = corroborated(scores[batch], passages, self.model)
         for number in np.flatnonzero(short):
             one = finalists[number : number + 1]
             inner = Stretches.cut(rows_of(self.parts[one["part"][0]]), one["start"], one["stop"])

@@ -48,4 +48,4 @@ class Indexer:
     build: Callable[[Tables, Arrays, Mapping[str, Any]], Arrays]
     """From one part's tables, the library's fit, and the library's settings for this engine, to that part's index."""
     fit: Callable[[Sequence[Tables]], Arrays] | None = None
-    """What adapts to the whole library. Redone, with this engine's indexes, when the recordings have doubled."""
+    """What adapts to the whole library. Redone, with this engine's indexes, when the library has changed by a tenth."""
