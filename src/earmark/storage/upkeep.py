@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ Settings = Mapping[str, Mapping[str, Any]]
 # The share by which a library changes between fits. New music in a space that was fitted to speech finds its genre six
 # points less often, and a fit is cheap. Any fixed share keeps the mean cost of adding a file constant.
 _REFIT = 0.1
+_RELEASE_SECONDS = 0.03
 _MERGED = 0  # the id of a merged part until it is committed
 
 
@@ -83,8 +84,9 @@ class Upkeep:
         jobs = []
         for indexer in self._indexers():
             jobs.append(in_background(partial(self._derive, indexer, contents.engines.get(indexer.name), parts)))
-            if not together:
-                jobs[-1].result()
+            while not together and wait(jobs, _RELEASE_SECONDS).not_done:
+                for part in parts:  # or every page that a build has read would count as our memory
+                    part.file.release()
         self._commit(contents, group, parts, [job.result() for job in jobs])
 
     def _merge(self, group: Sequence[StoredPart]) -> StoredPart:
