@@ -24,6 +24,8 @@ LEVEL_STEPS = 6  # with the sum of `DILATIONS`, this must fit in a block's margi
 _BANK = triangles(EDGES, HERTZ[HERTZ < EDGES[-1]])
 _FLOOR = np.float32(3e-6)  # 55 dB under the loudest step: weak fricatives lie above it, and most hiss below
 _FULL_SCALE = 127
+_SURE = 0.9  # five training crops in six were speech, so a weaker vote is the network's guess
+_DOUBT_STEPS = 1.5  # counted against speech: the attack of a note may pass for a syllable, but only for a moment
 
 
 def voice_codes(block: Block) -> Array:
@@ -41,8 +43,9 @@ def voice_vectors(codes: Array) -> Floats:
 
 def speech_share(codes: Array) -> float:
     """How much of a sound is speech, from 0 to 1. Pauses count for neither side, and silence gives 0."""
-    votes = codes[:, DIMENSIONS].astype(np.int64)
-    return float(votes.clip(min=0).sum() / max(np.abs(votes).sum(), 1))
+    votes = codes[:, DIMENSIONS] / _FULL_SCALE
+    speech = (votes - _SURE).clip(min=0).sum() / (1 - _SURE)
+    return float(speech / (speech - votes.clip(max=0).sum() + _DOUBT_STEPS))
 
 
 def relative_levels(bands: Floats) -> Floats:
