@@ -16,7 +16,7 @@ def note(hertz, *, attack=0.01, decay=3.0, tilt=1.0, seconds=1.0):
 
 
 def listening_test(folder, count, seed=0):
-    """Write notes that differ in every way, and give `(a, b, score)` for a listener who hears only how they die away."""
+    """Write notes that differ in every way, and give `(a, b, score)` for a listener who hears only their decay."""
     random = np.random.default_rng(seed)
     decays = random.permutation(np.linspace(0, 1, count))
     names = [f"note-{seed}-{number}.wav" for number in range(count)]

@@ -76,8 +76,8 @@ def test_the_first_recipe_stands_until_another_is_clearly_better():
 def test_the_scale_is_fitted_to_the_ratings():
     pairs = examples(DESIGNS["every pair"])
     model = fit_model(pairs, Recipe("given", ("zcr",)))
-    assert [model.scale.near, model.scale.far] == pytest.approx([4, 4], abs=0.4)
-    assert model.score_distances(np.ones((1, 1)), np.ones(1)) == pytest.approx(2.5, abs=0.05)
+    assert model.scale.near == pytest.approx(4, abs=0.4)
+    assert model.score_distances(np.array([[1], [1.5]]), np.ones(2)) == pytest.approx([2.5, 1.5], abs=0.1)
 
 
 @pytest.mark.parametrize("count", [8, 1000])

@@ -15,12 +15,13 @@ from tests import sounds
 
 
 def test_the_scale_falls_from_four_towards_one_without_ties():
-    scale, gaps = Scale([0.1, 10], [0.2, 0.8], 3, 2), np.linspace(0, 10, 200)
+    scale, gaps = Scale([0.1, 10], [0.2, 0.8], [1, 1], 3), np.linspace(0, 10, 200)
     scores = scale.score(gaps, np.ones(200))
     assert scores[0] == 4
     assert (np.diff(scores) < 0).all()
     assert scores[-1] > 1
     assert scale.score(np.array([0.2, 0.4, 0.8]), np.array([0.04, 1, 600])) == pytest.approx(2.5)
+    assert scale.score(np.ones(2), np.array([0.3, 3])) == pytest.approx(1.5)
 
 
 def test_words():
@@ -63,7 +64,7 @@ def test_a_saved_model_reads_back_and_is_read_again_when_it_changes(tmp_path):
         ({"weights": [1]}, "not a usable model"),
         ({"weights": {"mfcc": "1"}}, "not a usable model"),
         ({"rough": "plp"}, "rough must be"),
-        ({"scale": {"seconds": [2, 1], "midpoints": [1, 1], "near": 2, "far": 2}}, "rising order"),
+        ({"scale": {"seconds": [2, 1], "midpoints": [1, 1], "limits": [2, 2], "near": 2}}, "rising order"),
         ({"thresholds": {}}, "not a usable model"),
     ],
 )

@@ -12,10 +12,11 @@ import numpy as np
 
 from benchmarks.listeners import rated
 from earmark.perception.examples import Examples
-from earmark.perception.fitting import MISS_RATE, fit_thresholds, gaps
+from earmark.perception.fitting import MISS_RATE, Recipe, fit_thresholds, gaps
 from earmark.perception.model import SHIPPED, Model, Thresholds
 from earmark.perception.report import run_training
 from earmark.perception.scale import SIMILAR, Scale
+from earmark.perception.selection import NAMED
 from earmark.perception.stages import Rough
 from training.perception import anchors, material
 from training.perception.anchors import constructed, features
@@ -23,7 +24,7 @@ from training.perception.anchors import constructed, features
 
 def anchored(weights: dict[str, float], rough: Rough, sound: material.Material, alike: list[Examples]) -> Model:
     """Give `weights` a scale, and thresholds that keep whatever passes it."""
-    mined = anchors.chance(sound, Model(weights, Scale([1], [1], 1, 1), rough, Thresholds(np.inf, np.inf)))
+    mined = anchors.chance(sound, Model(weights, Scale([1], [1], [2], 1), rough, Thresholds(np.inf, np.inf)))
     copies = anchors.copies(sound)
     scale = anchors.fit_scale(weights, mined, copies, anchors.strangers(sound))
     groups = [*mined, copies, *alike]
@@ -37,7 +38,7 @@ def anchored(weights: dict[str, float], rough: Rough, sound: material.Material, 
 
 def _with_narrow_band(pairs: list[list[np.ndarray]], score: float) -> Examples:
     """Each pair as it is, and with one side at 8 kHz."""
-    both = [(a, other) for a, b in pairs for other in (b, material.damaged(b, 0))]
+    both = [(a, other) for a, b in pairs for other in (b, material.narrowed(b))]
     return constructed(((features(a), features(b)) for a, b in both), score)
 
 
@@ -49,7 +50,17 @@ def general() -> Model:
     return anchored(model.weights, "mfcc", material.general(), alike)
 
 
+def speech() -> Model:
+    """Weights that rank the same words by the same voice, then by another voice, then other words."""
+    sound = material.speech()
+    takes = [[material.narrowed(take) for take in pair] for pair in material.retakes()]
+    again = constructed((anchors.spoken_again(*pair, seconds) for pair in takes for seconds in (0.4, 0.6, 9)), 3.5)
+    others = _with_narrow_band(list(material.other_voices()), 3)
+    weights = Recipe("speech", NAMED["speech"]).weights(anchors.joined([again, others, anchors.strangers(sound)]))
+    return anchored(weights, "voice", sound, [again, others])
+
+
 if __name__ == "__main__":
-    for build in (general,):
+    for build in (general, speech):
         if build.__name__ in (sys.argv[1:] or SHIPPED):
             build().save(SHIPPED[build.__name__])

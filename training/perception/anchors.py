@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from numpy.polynomial import Polynomial
+from scipy.optimize import isotonic_regression
 
 import earmark
 from earmark.audio import RATE
@@ -19,8 +19,8 @@ from earmark.perception.scale import Scale
 from training.perception.material import Material, damaged
 
 SECONDS = (0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48)
-CLIPS = 120  # of each length
-FALSE_RATE = 0.02  # under the 1 in 20 that is promised, to leave room for larger libraries
+CLIPS = (100, 150, 300, 300, 200, 100, 80, 60, 60)  # of each length: the short ones vary most
+FALSE_RATE = 0.025  # under the 1 in 20 that is promised, to leave room for larger libraries
 
 
 def features(sound: np.ndarray) -> Stretches:
@@ -40,20 +40,18 @@ def joined(groups: list[Examples]) -> Examples:
     )
 
 
-def best_passages(library: earmark.Library, clip: Stretches, model: Model, count: int = 1) -> Stretches:
+def best_passage(library: earmark.Library, clip: Stretches, model: Model) -> Stretches:
     """What a search with no threshold puts first."""
     snapshot = library.store.snapshot()
     found = Search(snapshot.parts(), clip, model, earmark.Cascade(), 10).run(1, lambda *_: None)
-    spans = [passage.span for passage in found[:count]]
-    return Stretches.joined(
-        [Stretches.cut(snapshot.tables(s.recording), *np.array([[s.start], [s.stop]])) for s in spans]
-    )
+    span = found[0].span
+    return Stretches.cut(snapshot.tables(span.recording), np.array([span.start]), np.array([span.stop]))
 
 
 def chance(material: Material, model: Model) -> list[Examples]:
     """For each length, unrelated clips with the passage of the library that is most like each."""
-    clips = ([features(clip) for clip in material.clips(seconds, CLIPS)] for seconds in SECONDS)
-    return [constructed(((c, best_passages(material.library, c, model)) for c in group), 1) for group in clips]
+    clips = ([features(clip) for clip in material.clips(*asked)] for asked in zip(SECONDS, CLIPS, strict=True))
+    return [constructed(((c, best_passage(material.library, c, model)) for c in group), 1) for group in clips]
 
 
 def copies(material: Material) -> Examples:
@@ -69,23 +67,13 @@ def strangers(material: Material) -> Examples:
 
 
 def fit_scale(weights: dict[str, float], mined: list[Examples], damaged: Examples, apart: Examples) -> Scale:
-    """Chance reaches 2.5 at `FALSE_RATE`. Nine in ten damaged copies reach 3.5, and as many strangers stay under 1.5.
-
-    A far tail needs more clips than one length has, so the lengths share it, each in its own centre and spread.
-    """
-    logs, lengths = [np.log(gaps(group, weights)) for group in mined], np.log(SECONDS)
-    low, middle = np.transpose([np.quantile(values, [0.1, 0.5]) for values in logs])
-    centres = Polynomial.fit(lengths, middle, 3)(lengths)
-    spreads = np.exp(Polynomial.fit(lengths, np.log(middle - low), 2)(lengths))
-    standard = np.concatenate([(values - c) / s for values, c, s in zip(logs, centres, spreads, strict=True)])
-    midpoints = np.exp(centres + np.quantile(standard, FALSE_RATE) * spreads)
-    scale = Scale(list(SECONDS), np.minimum.accumulate(midpoints[::-1])[::-1].tolist(), 1, 1)
-
-    def power(pairs: Examples, quantile: float) -> float:
-        ratio = np.quantile(gaps(pairs, weights) / scale.midpoint(pairs.column("seconds")), quantile)
-        return float(np.clip(np.log(5) / abs(np.log(ratio)), 1, 5))
-
-    return replace(scale, near=power(damaged, 0.9), far=power(apart, 0.1))
+    """Chance reaches 2.5 at `FALSE_RATE`. 9 in 10 damaged copies reach 3.5, and as many strangers stay under 1.5."""
+    tails = [np.quantile(gaps(group, weights), FALSE_RATE, method="weibull") for group in mined]
+    midpoints = isotonic_regression(tails, weights=CLIPS).x
+    limits = np.maximum(np.quantile(gaps(apart, weights), 0.1), 1.2 * midpoints)
+    scale = Scale(list(SECONDS), midpoints.tolist(), limits.tolist(), 1)
+    ratio = np.quantile(gaps(damaged, weights) / scale.midpoint(damaged.column("seconds")), 0.9)
+    return replace(scale, near=float(np.clip(np.log(5) / abs(np.log(ratio)), 1, 5)))
 
 
 def spoken_again(first: np.ndarray, second: np.ndarray, seconds: float) -> tuple[Stretches, Stretches]:

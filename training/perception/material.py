@@ -28,7 +28,6 @@ CLIP_EFFECTS = ("lincity-ng-data", "scratch", "sonic-pi-samples", "ufoai-sound")
 CORPUS = FOLDER / "corpus"
 LIBRARY_TONGUES = ("be", "bg", "el", "ru")
 CLIP_TONGUES = ("ca", "da", "de", "es", "fr", "gl", "it", "nl", "nn", "pt", "ro", "sv")
-ENGLISH_VOICES = ("British", "Classic", "Default", "HillBilly", "Mobster", "Pirate", "Russian", "Surfer")
 MUSIC_BYTES = 700_000  # in these packages, larger files are music
 
 
@@ -47,7 +46,7 @@ class Material:
             kind = kinds[number % len(kinds)]
             sound = kind[random.integers(len(kind))]
             start = random.integers(len(sound) - length) if len(sound) > max(4 * length, 4 * RATE) else 0
-            if rms(sound[start : start + length]) > 0.1 * rms(sound):
+            if rms(sound[start : start + length]) > 0.3 * rms(sound):  # nobody searches for a pause
                 yield sound[start : start + length]
 
 
@@ -77,7 +76,10 @@ def general() -> Material:
 
 
 def speech() -> Material:
-    """Words and talk in Romance and Germanic languages other than English, against English, Slavic and Greek."""
+    """Words and talk in Romance and Germanic languages other than English, against English, Slavic and Greek.
+
+    All is cut to the telephone's band, since sounds that differ in their band would be too easy to tell apart.
+    """
     talk, words = (corpus.stream(source, CORPUS) for source in (sources.tuxpaint, sources.ktuberling))
     dialogue = corpus.stream(sources.amazon_queen, CORPUS)
     recordings = [*np.array_split(dialogue["samples"], 8), *(np.concatenate(_takes(talk, v)) for v in LIBRARY_TONGUES)]
@@ -85,17 +87,21 @@ def speech() -> Material:
     folder.mkdir(parents=True, exist_ok=True)
     for number, samples in enumerate(recordings):
         if not (path := folder / f"{number}.wav").exists():
-            soundfile.write(path, samples, RATE)
+            soundfile.write(path, resample_poly(samples / 2**16, 1, 2), RATE // 2)
     library.add(folder)
     running = [
         part for v in CLIP_TONGUES if (all_ := _takes(talk, v)) for part in np.array_split(np.concatenate(all_), 8)
     ]
     single = [take for tongue in CLIP_TONGUES for take in _takes(words, tongue)]
-    return Material(library, [[np.float32(2**-15) * sound for sound in kind] for kind in (running, single)])
+    return Material(library, [[narrowed(sound / 2**15) for sound in kind] for kind in (running, single)])
+
+
+def _split(stream: dict) -> list[np.ndarray]:
+    return np.split(stream["samples"], stream["offsets"][1:-1] * corpus.STEP)
 
 
 def _takes(stream: dict, tongue: str) -> list[np.ndarray]:
-    takes = np.split(stream["samples"], stream["offsets"][1:-1] * corpus.STEP)
+    takes = _split(stream)
     return [take for take, voice in zip(takes, stream["voices"], strict=True) if re.split("[/_]", voice)[-1] == tongue]
 
 
@@ -109,13 +115,12 @@ def retakes() -> Iterator[list[np.ndarray]]:
     return (sounds(list(paths.values())[:2]) for paths in said.values() if len(paths) > 1)
 
 
-def exclamations() -> dict[str, dict[str, np.ndarray]]:
-    """Hedgewars' English exclamations, by what is said and by voice."""
-    said = defaultdict(dict)
-    for path in audio_files(debian("hedgewars-data")):
-        if path.parent.name in ENGLISH_VOICES:
-            said[path.stem][path.parent.name] = sounds([path])[0]
-    return said
+def other_voices() -> Iterator[list[np.ndarray]]:
+    """One English word by two synthetic voices."""
+    stream, said = corpus.stream(sources.flite, CORPUS), defaultdict(list)
+    for word, take in zip(stream["labels"], _split(stream), strict=True):
+        said[word].append(take / np.float32(2**15))
+    return ([takes[n % len(takes)], takes[n % len(takes) - 1]] for n, takes in enumerate(list(said.values())[::4]))
 
 
 def second_hits() -> Iterator[list[np.ndarray]]:
@@ -126,10 +131,15 @@ def second_hits() -> Iterator[list[np.ndarray]]:
     return (sounds(paths[len(paths) // 2 - 1 :][:2]) for paths in drums.values() if len(paths) > 2)
 
 
+def narrowed(sound: np.ndarray) -> np.ndarray:
+    """As if it had been recorded at 8 kHz."""
+    return resample_poly(resample_poly(sound, 1, 2), 2, 1).astype(np.float32)
+
+
 def damaged(sound: np.ndarray, number: int) -> np.ndarray:
     """A copy that a listener would call almost the same: by turns at 8 kHz, as a poor MP3, as Opus, and with hiss."""
     if number % 4 == 0:
-        return resample_poly(resample_poly(sound, 1, 2), 2, 1).astype(np.float32)
+        return narrowed(sound)
     if number % 4 == 3:
         return mix(sound, np.random.default_rng(number).normal(size=len(sound)), 40).astype(np.float32)
     file = io.BytesIO()

@@ -16,8 +16,8 @@ from earmark.features.voice import voice_vectors
 from earmark.perception import dtw
 from earmark.perception.profiles import PROPERTIES, Profiles
 
-DISTANCES = (*PAPER_FEATURES, "voice", *PROPERTIES)
-"""DTW on each of the paper's 27 features, in its order, and on `voice`; then each property of the whole sound."""
+DISTANCES = (*PAPER_FEATURES, "voice", "retake", *PROPERTIES)
+"""DTW on each of the paper's 27 features, in its order, and on `voice`; `retake`; then the whole sound's properties."""
 
 RADIUS_STEPS = 12  # half a second either side of an even change of tempo
 WEIGHTS: dtw.Weights = (1.3, 2.0, 1.3)  # formula 5; above 1, a pause in either sound has a price
@@ -39,6 +39,11 @@ _NOTICEABLE = 0.4  # a smaller difference in a property counts for less than its
 _FRAGILE = ("brightness", "mean_lsp", "mean_plp", "register")
 _FRAGILE_LIMIT = 1.5
 
+# `retake` is `voice`, less a discount for one voice saying one thing. The discount must end before a voice's other
+# words, or they would outrank the same word by another voice.
+_RETAKE_LIMIT = 0.5
+_RETAKE_POWER = 4
+
 
 def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
     """The named distances from `clip` to each of `others`: (others, names)."""
@@ -46,6 +51,10 @@ def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
 
     @cache
     def distance(name: str) -> Floats:
+        if name == "retake":
+            colour = distance("mfcc") + np.minimum(distance("plp"), _FRAGILE_LIMIT * distance("mfcc"))
+            share = np.minimum((0.2 * distance("voice") + 0.4 * colour) / _RETAKE_LIMIT, 1)
+            return distance("voice") * share**_RETAKE_POWER
         if name not in PROPERTIES:
             rows = step_rows(clip, name), step_rows(others, name)
             found = dtw.distances(*rows, others.offsets // STEP_FRAMES, radius=RADIUS_STEPS, weights=WEIGHTS)

@@ -19,7 +19,7 @@ MISS_RATE = 0.02
 FIRM = 10.0  # listening tests disagree so much that weights which stay near to equal carry best to a new one
 LOOSE = 0.03
 _NEAR = (1.5, 6.0)  # noisy ratings ask for a flatter curve, on which a re-encoded copy would lose too much
-_FAR = (1.0, 6.0)  # and on which nothing would be called not similar
+_WIDTH = (1.3, 5.0)  # the gap that scores 1.5, over the one that scores 2.5
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ def choose(examples: Examples, recipes: Sequence[Recipe]) -> Recipe:
 def fit_model(examples: Examples, recipe: Recipe, *, miss_rate: float = MISS_RATE) -> Model:
     """The model that `recipe` gives, with its scale fitted to the ratings."""
     weights = recipe.weights(examples)
-    rough: Rough = "voice" if max(weights, key=weights.__getitem__) == "voice" else "mfcc"
-    scale = _fit_scale(examples, weights, load_model("speech" if rough == "voice" else "general").scale)
+    rough: Rough = "voice" if weights.get("voice", 0) + weights.get("retake", 0) > 0.4 else "mfcc"
+    scale = _fit_scale(examples, weights, load_model("general").scale)
     passed = scale.score(gaps(examples, weights), examples.column("seconds")) >= SIMILAR
     return Model(weights, scale, rough, fit_thresholds(examples[examples.similar | passed], rough, miss_rate))
 
@@ -69,13 +69,14 @@ def _fit_scale(examples: Examples, weights: dict[str, float], shape: Scale) -> S
     apart, seconds = gaps(examples, weights), examples.column("seconds")
 
     def scale(values: Array) -> Scale:
-        return Scale(shape.seconds, (np.exp(values[0]) * np.array(shape.midpoints)).tolist(), *values[1:].tolist())
+        midpoints = np.exp(values[0]) * np.array(shape.midpoints)
+        return Scale(shape.seconds, midpoints.tolist(), (midpoints * values[2]).tolist(), float(values[1]))
 
     def errors(values: Array) -> Array:
         return np.asarray(scale(values).score(apart, seconds) - examples.scores)
 
     middle = np.log(np.median(apart / shape.midpoint(seconds)) + 0.01)
-    bounds = np.transpose([(middle - 3, middle + 3), _NEAR, _FAR])
+    bounds = np.transpose([(middle - 3, middle + 3), _NEAR, _WIDTH])
     return scale(optimize.least_squares(errors, bounds.mean(axis=0), bounds=bounds).x)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import os
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -109,9 +110,10 @@ def _read(name: str, path: Path, _modified_ns: int) -> Model:
         raise ValueError(f"no distance is called {min(unknown)!r}")
     if model.rough not in get_args(Rough):
         raise ValueError(f"rough must be one of {get_args(Rough)}")
-    numbers: list[Any] = [*model.weights.values(), *scale.seconds, *scale.midpoints, scale.near, scale.far]
+    numbers: list[Any] = [*model.weights.values(), *scale.seconds, *scale.midpoints, *scale.limits, scale.near]
     if not model.weights or not all(0 < number < math.inf for number in [*numbers, *vars(model.thresholds).values()]):
         raise ValueError("it needs weights, and every number must be finite and above 0")
-    if not scale.seconds or len(scale.seconds) != len(scale.midpoints) or scale.seconds != sorted(scale.seconds):
-        raise ValueError("its scale needs lengths in rising order, and a midpoint for each")
+    ordered = scale.seconds == sorted(scale.seconds) and all(map(operator.lt, scale.midpoints, scale.limits))
+    if not ordered or not 0 < len(scale.seconds) == len(scale.midpoints) == len(scale.limits):
+        raise ValueError("its scale needs lengths in rising order, and for each a midpoint and a greater limit")
     return model

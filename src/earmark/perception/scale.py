@@ -9,6 +9,7 @@ from earmark.arrays import Array
 SIMILAR = 2.5
 """The score from which a pair counts as similar."""
 _WORDS = ("not similar", "a little similar", "similar", "almost the same")
+_FAR_POWER = 2
 
 
 def words(score: float) -> str:
@@ -18,22 +19,30 @@ def words(score: float) -> str:
 
 @dataclass(frozen=True)
 class Scale:
-    """score = 1 + 3 / (1 + (gap / midpoint) ** power), where the power is `near` under the midpoint and `far` over it.
+    """score = 1 + 3 / (1 + odds), where the odds against a pair are a broken power law of its gap.
 
-    Short sounds come close to each other by chance and long ones do not, so the midpoint, the gap that scores 2.5,
-    depends on the length of the shorter sound. It is given at some lengths, and is a power law between them.
+    Short sounds come close to each other by chance and long ones do not, so the curve depends on the length of the
+    shorter sound. It is given at some lengths, and is a power law between them.
     """
 
     seconds: list[float]
     midpoints: list[float]
+    """The gap that scores 2.5, at each length."""
+    limits: list[float]
+    """The gap that scores 1.5."""
     near: float
-    far: float
+    """The power under the midpoint."""
 
     def midpoint(self, seconds: Array) -> Array:
         """The gap that scores 2.5 at each of these lengths."""
-        return np.asarray(np.exp(np.interp(np.log(seconds), np.log(self.seconds), np.log(self.midpoints))))
+        return self._between(self.midpoints, seconds)
 
     def score(self, gaps: Array, seconds: Array) -> Array:
         """4 for a gap of 0, falling towards 1."""
-        ratios = gaps / self.midpoint(seconds)
-        return np.asarray(1 + 3 / (1 + ratios ** np.where(ratios < 1, self.near, self.far)))
+        middle, limit = self.midpoint(seconds), self._between(self.limits, seconds)
+        odds = np.minimum(gaps / middle, 1) ** self.near * np.maximum(gaps / limit, 1) ** _FAR_POWER
+        odds *= 5 ** (np.log(np.clip(gaps, middle, limit) / middle) / np.log(limit / middle))
+        return np.asarray(1 + 3 / (1 + odds))
+
+    def _between(self, gaps: list[float], seconds: Array) -> Array:
+        return np.asarray(np.exp(np.interp(np.log(seconds), np.log(self.seconds), np.log(gaps))))
