@@ -21,7 +21,7 @@ EDGES = mel_edges(BANDS, 80, 3800)  # below the roll-off of 8 kHz audio
 DILATIONS = (1, 1, 1, 2, 2, 1, 1)  # each layer sees a step, and the steps this far to either side
 LEVEL_STEPS = 6  # with the sum of `DILATIONS`, this must fit in a block's margin
 
-_BANK = triangles(EDGES, HERTZ[HERTZ < EDGES[-1]])
+_BANK = triangles(EDGES, HERTZ[: HERTZ.searchsorted(EDGES[-1])])
 _FLOOR = np.float32(3e-6)  # 55 dB under the loudest step: weak fricatives lie above it, and most hiss below
 _FULL_SCALE = 127
 _SURE = 0.9  # five training crops in six were speech, so a weaker vote is the network's guess
@@ -33,7 +33,7 @@ def voice_codes(block: Block) -> Array:
     outputs = network(relative_levels(block.emphasised[:, : len(_BANK)] @ _BANK), _weights())
     speech, other, pause = np.exp(outputs[:, DIMENSIONS:] - outputs[:, DIMENSIONS:].max(axis=1, keepdims=True)).T
     rows = np.column_stack([_unit(outputs[:, :DIMENSIONS]), (speech - other) / (speech + other + pause)])
-    return np.rint(rows * _FULL_SCALE).astype(np.int8)
+    return np.asarray(np.rint(rows * _FULL_SCALE), np.int8)
 
 
 def voice_vectors(codes: Array) -> Floats:

@@ -1,0 +1,59 @@
+"""Rebuild the voice network's weights, src/earmark/features/voice.npz.
+
+    apt-get install ancient flite && pip install -e '.[training]'
+    python -m training.voice
+
+It fetches Debian packages, Whisper and two Piper voices. New weights make every library's voice rows obsolete, and the
+speech model too: see docs/voice.md.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.support import CACHE
+from earmark.arrays import Arrays
+from earmark.features.voice import WEIGHTS_PATH
+from training.voice import corpus, sources, teacher
+from training.voice.augment import Augmenter, spectra
+from training.voice.student import Phase, Student, train
+from training.voice.targets import targets
+
+PHASES = (Phase(10_000, rate=0.006, temperature=0.15), Phase(30_000, rate=0.004, temperature=0.1))
+
+
+def heard(source: sources.Source, folder: Path) -> Arrays:
+    """A source's stream, with what the teacher `heard`."""
+
+    def listen() -> Arrays:
+        stream = corpus.capped(corpus.stream(source, folder), sources.SPEECH_MINUTES[source])
+        return {**stream, "heard": teacher.hear(stream["samples"])}
+
+    return corpus.cached(folder / f"{source.__name__}-heard.npz", listen)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--cache", type=Path, default=CACHE / "voice", help="keeps 4 GB of sound and teacher's rows")
+    parser.add_argument("--output", type=Path, default=WEIGHTS_PATH)
+    parser.add_argument("--share", type=float, default=1, help="of the updates, for a quick try")
+    options = parser.parse_args()
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+
+    speech = [heard(source, options.cache) for source in sources.SPEECH_MINUTES]
+    streams = speech + [corpus.stream(source, options.cache) for source in sources.OTHER]
+    pauses = np.concatenate([corpus.pauses(stream) for stream in streams])
+    speech_steps = sum(len(stream["heard"]) for stream in speech)
+    wanted = targets(speech, pauses[:speech_steps])
+    power = torch.cat([spectra(stream["samples"]) for stream in streams])
+    student, augmenter = Student(), Augmenter(power, torch.tensor(pauses), speech_steps)
+    for phase in PHASES:
+        train(student, augmenter, wanted, phase._replace(updates=max(round(phase.updates * options.share), 1)))
+    np.savez(options.output, allow_pickle=False, **student.weights())
+
+
+if __name__ == "__main__":
+    main()
