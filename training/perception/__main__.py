@@ -2,8 +2,7 @@
 
     python -m training.perception [general] [speech]
 
-It needs the public ratings in $EARMARK_DATA, and fetches Debian packages. After a change to the stored features,
-delete the libraries `general` and `speech` in `material.FOLDER` first.
+It needs the public ratings in $EARMARK_DATA and the `flite` command, and fetches Debian packages.
 """
 
 import sys

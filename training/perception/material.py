@@ -5,9 +5,13 @@ Each model has a library of some hours, and clips that have nothing to do with t
 
 import io
 import re
+import shutil
+import subprocess
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations, cycle
 from pathlib import Path
 
 import numpy as np
@@ -19,15 +23,15 @@ from benchmarks.support import CACHE, audio_files, debian, mix, rms
 from earmark.audio import RATE
 from earmark.audio.decoding import read
 from earmark.errors import AudioError
-from training.voice import corpus, sources
 
 FOLDER = CACHE / "perception"
 LIBRARY_MUSIC = ("hyperrogue-music", "supertux-data", "widelands-data", "hedgewars-data")
 CLIP_MUSIC = ("colobot-common-sounds", "extremetuxracer-data", "marsshooter-data", "starfighter-data", "xmoto-data")
 CLIP_EFFECTS = ("lincity-ng-data", "scratch", "sonic-pi-samples", "ufoai-sound")
-CORPUS = FOLDER / "corpus"
-LIBRARY_TONGUES = ("be", "bg", "el", "ru")
-CLIP_TONGUES = ("ca", "da", "de", "es", "fr", "gl", "it", "nl", "nn", "pt", "ro", "sv")
+SPEECH = ("tuxpaint-stamps-default", "ktuberling-data", "klettres-data")
+LIBRARY_TONGUES = ("be", "bg", "el", "he", "hu", "lt", "ml", "ru", "uk")
+TALK_TONGUES = ("ca", "fr")
+WORD_TONGUES = ("da", "de", "en", "gl", "nn")
 MUSIC_BYTES = 700_000  # in these packages, larger files are music
 
 
@@ -36,12 +40,15 @@ class Material:
     library: earmark.Library
     kinds: list[list[np.ndarray]]
     """Sounds to cut clips from, by kind."""
+    first_kind_seconds: float = 0
+    """The shortest clip that the first kind gives."""
 
     def clips(self, seconds: float, count: int) -> Iterator[np.ndarray]:
         """Of each kind in turn. A sound that is not much longer than the clip gives its beginning."""
         random = np.random.default_rng(round(100 * seconds))
         length = round(seconds * RATE)
-        kinds = [long for kind in self.kinds if len(long := [s for s in kind if len(s) >= length]) >= 20]
+        kinds = self.kinds[seconds < self.first_kind_seconds :]
+        kinds = [long for kind in kinds if len(long := [s for s in kind if len(s) >= length]) >= 40]
         for number in range(count):
             kind = kinds[number % len(kinds)]
             sound = kind[random.integers(len(kind))]
@@ -67,42 +74,46 @@ def _files(packages: tuple[str, ...], *, music: bool) -> list[Path]:
     return [p for name in packages for p in audio_files(debian(name)) if (p.stat().st_size > MUSIC_BYTES) == music]
 
 
+def _fresh(name: str) -> earmark.Library:
+    """An empty library, since the stored features may have changed."""
+    shutil.rmtree(FOLDER / name, ignore_errors=True)
+    return earmark.Library(FOLDER / name)
+
+
 def general() -> Material:
     """Music and effects, against the music of other games."""
-    library = earmark.Library(FOLDER / "general")
+    library = _fresh("general")
     library.add(*_files(LIBRARY_MUSIC, music=True))
     music, effects = _files(CLIP_MUSIC, music=True), _files(CLIP_EFFECTS, music=False)
     return Material(library, [sounds(music, start=10, end=70), sounds(effects)])
 
 
 def speech() -> Material:
-    """Words and talk in Romance and Germanic languages other than English, against English, Slavic and Greek.
+    """Words and talk in Romance and Germanic languages, against other languages at three speeds.
 
     All is cut to the telephone's band, since sounds that differ in their band would be too easy to tell apart.
     """
-    talk, words = (corpus.stream(source, CORPUS) for source in (sources.tuxpaint, sources.ktuberling))
-    dialogue = corpus.stream(sources.amazon_queen, CORPUS)
-    recordings = [*np.array_split(dialogue["samples"], 8), *(np.concatenate(_takes(talk, v)) for v in LIBRARY_TONGUES)]
-    library, folder = earmark.Library(FOLDER / "speech"), FOLDER / "talk"
-    folder.mkdir(parents=True, exist_ok=True)
-    for number, samples in enumerate(recordings):
-        if not (path := folder / f"{number}.wav").exists():
-            soundfile.write(path, resample_poly(samples / 2**16, 1, 2), RATE // 2)
-    library.add(folder)
-    running = [
-        part for v in CLIP_TONGUES if (all_ := _takes(talk, v)) for part in np.array_split(np.concatenate(all_), 8)
-    ]
-    single = [take for tongue in CLIP_TONGUES for take in _takes(words, tongue)]
-    return Material(library, [[narrowed(sound / 2**15) for sound in kind] for kind in (running, single)])
+    library, folder = _fresh("speech"), FOLDER / "talk"
+    if not folder.exists():
+        talk = {tongue: _joined(_spoken(tongue)) for tongue in LIBRARY_TONGUES + TALK_TONGUES}
+        folder.mkdir(parents=True)
+        for tongue, samples in talk.items():
+            for rate in (7200, 8000, 8800) if tongue in LIBRARY_TONGUES else (8000,):
+                soundfile.write(folder / f"{tongue}-{rate}.wav", resample_poly(samples, 1, 2), rate)
+    library.add(*(path for tongue in LIBRARY_TONGUES for path in sorted(folder.glob(f"{tongue}-*"))))
+    running = [part for tongue in TALK_TONGUES for part in np.array_split(read(folder / f"{tongue}-8000.wav"), 20)]
+    words = sounds([path for path in audio_files(debian("ktuberling-data")) if path.parent.name in WORD_TONGUES])
+    # Half a second of talk is a syllable or two, which other languages truly have. Short clips are therefore words.
+    return Material(library, [running, [narrowed(word) for word in words]], first_kind_seconds=0.5)
 
 
-def _split(stream: dict) -> list[np.ndarray]:
-    return np.split(stream["samples"], stream["offsets"][1:-1] * corpus.STEP)
+def _spoken(tongue: str) -> list[Path]:
+    paths = [path for name in SPEECH for path in audio_files(debian(name))]
+    return [path for path in paths if tongue in path.parts[-3:-1] or path.stem.endswith(f"_desc_{tongue}")]
 
 
-def _takes(stream: dict, tongue: str) -> list[np.ndarray]:
-    takes = _split(stream)
-    return [take for take, voice in zip(takes, stream["voices"], strict=True) if re.split("[/_]", voice)[-1] == tongue]
+def _joined(paths: list[Path]) -> np.ndarray:
+    return np.concatenate([np.clip(0.05 * sound / rms(sound), -0.9, 0.9) for sound in sounds(paths)])
 
 
 def retakes() -> Iterator[list[np.ndarray]]:
@@ -116,11 +127,13 @@ def retakes() -> Iterator[list[np.ndarray]]:
 
 
 def other_voices() -> Iterator[list[np.ndarray]]:
-    """One English word by two synthetic voices."""
-    stream, said = corpus.stream(sources.flite, CORPUS), defaultdict(list)
-    for word, take in zip(stream["labels"], _split(stream), strict=True):
-        said[word].append(take / np.float32(2**15))
-    return ([takes[n % len(takes)], takes[n % len(takes) - 1]] for n, takes in enumerate(list(said.values())[::4]))
+    """An English name of a picture, by two of Flite's synthetic voices."""
+    names = sorted({path.stem for path in debian("tuxpaint-stamps-default").rglob("*.txt") if path.stem.isalpha()})
+    for name, voices in zip(names[::3], cycle(combinations(("awb", "rms", "slt", "kal16"), 2))):
+        with tempfile.TemporaryDirectory() as scratch:
+            for voice in voices:
+                subprocess.run(["flite", "-voice", voice, "-t", name, "-o", Path(scratch, f"{voice}.wav")], check=True)
+            yield sounds(audio_files(Path(scratch)))
 
 
 def second_hits() -> Iterator[list[np.ndarray]]:

@@ -39,10 +39,10 @@ _NOTICEABLE = 0.4  # a smaller difference in a property counts for less than its
 _FRAGILE = ("brightness", "mean_lsp", "mean_plp", "register")
 _FRAGILE_LIMIT = 1.5
 
-# `retake` is `voice`, less a discount for one voice saying one thing. The discount must end before a voice's other
-# words, or they would outrank the same word by another voice.
-_RETAKE_LIMIT = 0.5
+_RETAKE_LIMIT = 0.5  # here the discount ends, before a voice's other words, or they would outrank other voices
 _RETAKE_POWER = 4
+_PAUSE_DB = -22
+_USUALLY_HEARD = 0.65  # the share of speech that is not pause
 
 
 def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
@@ -53,8 +53,7 @@ def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
     def distance(name: str) -> Floats:
         if name == "retake":
             colour = distance("mfcc") + np.minimum(distance("plp"), _FRAGILE_LIMIT * distance("mfcc"))
-            share = np.minimum((0.2 * distance("voice") + 0.4 * colour) / _RETAKE_LIMIT, 1)
-            return distance("voice") * share**_RETAKE_POWER
+            return _retake(distance("voice"), colour, (_heard(clip) + _heard(others)) / 2)
         if name not in PROPERTIES:
             rows = step_rows(clip, name), step_rows(others, name)
             found = dtw.distances(*rows, others.offsets // STEP_FRAMES, radius=RADIUS_STEPS, weights=WEIGHTS)
@@ -66,6 +65,18 @@ def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
         return np.asarray((np.hypot(apart, _NOTICEABLE) - _NOTICEABLE) / (np.hypot(1, _NOTICEABLE) - _NOTICEABLE))
 
     return np.array([distance(name) for name in names], np.float32).T
+
+
+def _retake(voice: Floats, colour: Floats, heard: Floats) -> Floats:
+    """`voice`, less a discount for one voice saying one thing. All pauses are alike, so they may not thin it out."""
+    thinning = np.maximum(_USUALLY_HEARD / heard, 1)
+    share = np.minimum((0.2 * voice + 0.4 * colour) * thinning / _RETAKE_LIMIT, 1)
+    return np.asarray(voice * np.minimum(thinning, 2) * share**_RETAKE_POWER)
+
+
+def _heard(stretches: Stretches) -> Floats:
+    loud = np.add.reduceat(stretches["energy"][:, 0] > _PAUSE_DB, stretches.offsets[:-1], dtype=np.int64)
+    return np.asarray(loud / stretches.lengths, np.float32)
 
 
 def step_rows(stretches: Stretches, name: str) -> Floats:
