@@ -32,6 +32,9 @@ _DAMAGED_SURVIVAL, _CLEAN_SURVIVAL = 0.2, 0.6
 _SAME_FREQUENCY = 0.6  # each earlier agreement at a frequency raises chance there by this much of itself
 # Each recent agreement makes chance this much as likely as a copy to agree again, loosely and closely.
 _SAME_MOMENT, _CLEAN_SAME_MOMENT, _MOMENT_SECONDS = 0.06, 0.04, 0.08
+# An exact harmonic of a peak that has just agreed is the same note, and counts as this many agreements before it.
+_SAME_NOTE, _NOTE_START_SECONDS, _IN_TUNE = 25.0, 0.04, 0.0007
+_FOUND = 0.2  # of full agreement
 _REACH_SECONDS, _REACH_HERTZ, _REACH_SHARE = 0.05, 5.0, 0.002  # a peak further off than this is no witness
 _CELL_SECONDS, _CELL_HERTZ = 0.128, 16.0
 _CELLS_A_PEAK = 8
@@ -99,7 +102,7 @@ def _weigh(
             while size > 0:
                 early = rows[first + (size >> 1)]["time"] * TIME_STEP_SECONDS < offset + tempo * spans[number, 0]
                 first, size = first + early * (size - (size >> 1)), size >> 1
-            count = stored = 0
+            count, beyond = 0, first
             for row in range(first, offsets[slot + 1]):
                 seconds, hertz = rows[row]["time"] * TIME_STEP_SECONDS, rows[row]["frequency"] * FREQUENCY_STEP_HERTZ
                 when, where = (seconds - offset) / tempo, hertz * pitch
@@ -112,13 +115,13 @@ def _weigh(
                     for field in range(_STORED_SECONDS):
                         couples[count, field] = peaks[peak, field]
                     couples[count, _STORED_SECONDS], couples[count, _STORED_HERTZ] = seconds, hertz
-                    couples[count, _ROW] = stored
+                    couples[count, _ROW] = row - first
                     near = abs(peaks[peak, HERTZ] - where) < _REACH_HERTZ + _REACH_SHARE * where
                     count += near & (abs(peaks[peak, SECONDS] - when) < _REACH_SECONDS)
-                stored += 1
+                beyond += 1
             if count:
                 _fit(couples[:count], stiffness, piece)
-                _add_up(couples[:count], stored, heard, piece)
+                _add_up(couples[:count], beyond - first, heard, piece)
             if piece[SUPPORT] < support + 10 or abs(piece[TEMPO] - tempo) + abs(piece[PITCH] - pitch) < 1e-3:
                 break
 
@@ -146,12 +149,23 @@ def _fit(couples: Array, stiffness: float, line: Array) -> None:
 
 
 @kernel
+def _harmonic(ratio: float) -> bool:
+    """Whether two frequencies in this ratio may be among the first partials of one note."""
+    for number in range(1, 9):
+        other = number * ratio
+        if other < 16.5 and abs(other - math.floor(other + 0.5)) < _IN_TUNE * other:
+            return True
+    return False
+
+
+@kernel
 def _add_up(couples: Array, stored: int, heard: Array, piece: Array) -> None:
     """Find the run of stored peaks with the most evidence for a damaged copy, and see if a clean one has more."""
     damaged_miss, clean_miss = math.log(1 - _DAMAGED_SURVIVAL), math.log(1 - _CLEAN_SURVIVAL)
     all_damaged, all_clean = stored * damaged_miss, stored * clean_miss
     damaged = clean = found = began = best = together = moment = loose = tight = agreement = 0.0
     first, previous, cuts = 0.0, -1.0, 1.0
+    leader, led_at = 1.0, -1e9
     piece[SUPPORT] = 0
     for i in range(len(couples)):
         row, seconds = couples[i, _ROW], (couples[i, _STORED_SECONDS] - piece[OFFSET]) / piece[TEMPO]
@@ -166,14 +180,19 @@ def _add_up(couples: Array, stored: int, heard: Array, piece: Array) -> None:
         band = int(couples[i, _STORED_HERTZ] / BAND_HERTZ)
         together = together * math.exp((moment - seconds) / _MOMENT_SECONDS) if together else 0.0
         chance = (1 + _SAME_FREQUENCY * heard[band]) * math.pi * _STRAY_SECONDS * _STRAY_HERTZ
-        damaged_gain = math.log(1 + _DAMAGED_SURVIVAL * (loose / (chance + loose * _SAME_MOMENT * together) - 1))
-        clean_gain = math.log(1 + _CLEAN_SURVIVAL * (tight / (chance + tight * _CLEAN_SAME_MOMENT * together) - 1))
+        crowd = together
+        if seconds - led_at < _NOTE_START_SECONDS:
+            crowd += _SAME_NOTE * _harmonic(couples[i, _STORED_HERTZ] / leader)
+        elif agreement > _FOUND:
+            leader, led_at = couples[i, _STORED_HERTZ], seconds
+        damaged_gain = math.log(1 + _DAMAGED_SURVIVAL * (loose / (chance + loose * _SAME_MOMENT * crowd) - 1))
+        clean_gain = math.log(1 + _CLEAN_SURVIVAL * (tight / (chance + tight * _CLEAN_SAME_MOMENT * crowd) - 1))
         all_damaged, all_clean = all_damaged + damaged_gain - damaged_miss, all_clean + clean_gain - clean_miss
 
         damaged, clean = damaged + (row - previous - 1) * damaged_miss, clean + (row - previous - 1) * clean_miss
         if damaged <= 0:
             first, began, damaged, clean, found = row, seconds, 0.0, 0.0, 0.0
-        damaged, clean, found = damaged + damaged_gain, clean + clean_gain, found + (agreement > 0.2)
+        damaged, clean, found = damaged + damaged_gain, clean + clean_gain, found + (agreement > _FOUND)
         if damaged > best:
             best, cuts = damaged, (first + 1) * (stored - row)
             piece[FIRST], piece[LAST], piece[SHARE] = began, seconds, found / (row - first + 1)

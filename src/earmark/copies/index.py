@@ -20,9 +20,9 @@ TICK_SECONDS = 0.016
 _GAP_TICKS = round(pairs.LONGEST_DELAY_SECONDS / TICK_SECONDS) + 2  # no pair spans two recordings
 _FAN_OUT = 12
 _MOST_A_PEAK = 3.7  # landmarks on average, which bounds the size on disk
-_CHUNK_PEAKS = 1 << 14
+_CHUNK_PEAKS, _SPARE_PEAKS = 1 << 14, 100
 _BUCKET_ENTRIES = 24  # a directory finer than this saves less time than it costs in space
-_BATCH = 512
+_BATCH = 32
 
 
 class Index:
@@ -81,13 +81,14 @@ def _landmarks(table: Table, starts: Integers, first: int, tick_bits: int) -> In
     peaks[:, SECONDS] += starts[slots] * TICK_SECONDS
     lower, higher, prices = pairs.pair_up(peaks, 1.0, _FAN_OUT)
     kept = np.flatnonzero(np.minimum(lower, higher) < _CHUNK_PEAKS)
-    most = int(_MOST_A_PEAK * _CHUNK_PEAKS)
+    most = int(_MOST_A_PEAK * min(len(peaks) + _SPARE_PEAKS, _CHUNK_PEAKS))
     if len(kept) > most:
         kept = kept[np.argpartition(prices[kept], most)[:most]]
     lower, higher = lower[kept], higher[kept]
     interval, delay, frequency = (cells.astype(np.int64) for cells in pairs.coordinates(peaks, lower, higher))
     keys = (interval << pairs.DELAY_BITS | delay) << pairs.FREQUENCY_BITS | frequency
-    return keys << tick_bits | (peaks[lower, SECONDS] / TICK_SECONDS + 0.5).astype(np.int64)
+    ticks = (peaks[lower, SECONDS] / TICK_SECONDS + 0.5).astype(np.int64)
+    return np.asarray(keys << tick_bits | ticks)
 
 
 @kernel
@@ -95,23 +96,21 @@ def _look_up(
     landmarks: Integers, entries: Array, directory: Array, shift: int, scratch: Integers, places: Integers
 ) -> None:
     """Where each landmark would go in the index. A batch is bisected in step, so that its waits for memory overlap."""
+    rests, last = scratch[0], len(entries) - 1
     for first in range(0, len(landmarks), _BATCH):
-        count = 0
-        for number in range(first, first + _BATCH if first + _BATCH < len(landmarks) else len(landmarks)):
-            bucket = landmarks[number] >> shift
-            places[number] = directory[bucket]
-            scratch[0, count], scratch[1, count] = number, np.int64(directory[bucket + 1]) - places[number]
-            count += scratch[1, count] > 0
-        while count:
-            left, count = count, 0
-            for search in range(left):
-                number, size = scratch[0, search], scratch[1, search]
-                half = size >> 1
-                places[number] += (size - half) * (
-                    entries[places[number] + half] < landmarks[number] & (1 << shift) - 1
-                )
-                scratch[0, count], scratch[1, count] = number, half
-                count += half > 0
+        sizes, found, largest = scratch[1], places[first : first + _BATCH], 0
+        for i in range(len(found)):
+            bucket = np.uint64(landmarks[first + i] >> shift)  # unsigned, so that it is not checked for wrapping round
+            found[i], rests[i] = directory[bucket], landmarks[first + i] & (1 << shift) - 1
+            sizes[i] = directory[bucket + np.uint64(1)] - found[i]
+            largest |= sizes[i]
+        while largest:
+            largest >>= 1
+            for i in range(len(found)):
+                half = sizes[i] >> 1
+                middle = np.uint64(found[i] + half if found[i] + half < last else last)
+                found[i] += (sizes[i] - half) * (entries[middle] < rests[i])
+                sizes[i] = half
 
 
 INDEXER = Indexer("copies", 1, build)

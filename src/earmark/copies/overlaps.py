@@ -105,7 +105,9 @@ class Longer:
         errors, span = np.zeros(len(heard)), slice(first, last)
         errors[span] = self._errors(shorter, first, last, offset) * heard[span]
         error = _around(errors[span], _CEPSTRA_FRAMES) / np.maximum(_around(heard[span], _CEPSTRA_FRAMES), 8)
-        agreeing[span] = error < min(np.median(error[sure - first]) + _STANDS_OUT, _UNLIKE)
+        limit = min(np.median(error[sure - first]) + _STANDS_OUT, _UNLIKE)
+        beside = _around(error < limit, _CEPSTRA_FRAMES) > 0  # averaging blurs an edge, so single frames set it
+        agreeing[span] = (error < limit) | (beside & (errors[span] < limit))
         agreeing &= _around(hits, _PEAKS_FRAMES) >= (_around(tried, _PEAKS_FRAMES) - 10) * _LEAST_PEAK_SHARE / 2
         runs, agreeing = _runs(agreeing, shorter), np.zeros_like(agreeing)
         for low, high in runs:
@@ -136,13 +138,18 @@ class Longer:
         rows = np.arange(first + int(whole), last + int(whole) + 1)
         around = decoded(self._sound.frames.take(rows, axis=0, mode="clip"), "mfcc")
         between = around[:-1] + np.float32(fraction) * (around[1:] - around[:-1])
-        return np.sqrt(np.square(between - decoded(shorter.frames[first:last], "mfcc")).mean(axis=1))
+        return _sizes(between - decoded(shorter.frames[first:last], "mfcc"))
+
+
+def _sizes(differences: Array) -> Array:
+    """The root mean square of each row."""
+    return np.asarray(np.sqrt(np.square(differences).mean(axis=1)))
 
 
 def _flicker(sound: Sound, first: int, last: int) -> float:
     """How much the MFCC of heard frames usually change from one to the next."""
     changes = np.diff(decoded(sound.frames[first:last][sound.heard[first:last]], "mfcc"), axis=0)
-    return float(np.median(np.sqrt(np.square(changes).mean(axis=1)))) if len(changes) else 0.0
+    return float(np.median(_sizes(changes))) if len(changes) else 0.0
 
 
 def _places(hertz: Array, seconds: Array) -> Array:

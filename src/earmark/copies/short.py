@@ -24,6 +24,8 @@ _LONGEST_LAG = 3 * _PHASES
 QUIET = 1e-4  # of the loudest frame's power
 # Chance is granted the clip's own flicker as its error, but no more than this, which a like sound can reach.
 _MOST_FLICKER, _ROUNDING = 0.16, 0.01
+# A smooth sound hardly flickers, but no other sound follows its course that closely: it is granted a longer step.
+_SMOOTH, _MOST_SMOOTH = 8, 0.05
 _FREEDOM = 10  # of the 12 coefficients, because frames overlap
 _WORST_FRAME = -4.0  # an edge, or a frame that coding has spoiled
 _FIRST_COLUMN, _LOW, _STEP = PLACES["mfcc"].start, COLUMNS["mfcc"].low, COLUMNS["mfcc"].step
@@ -35,7 +37,8 @@ def phased_cepstra(block: Block) -> Floats:
     spectra = np.stack([one.emphasised for one in shifted], axis=1).reshape(len(block) * _PHASES, -1)
     cepstra, power = mfcc(spectra), spectra.sum(axis=1)
     flicker = _flicker(cepstra)
-    granted = np.clip(flicker, _ROUNDING, _MOST_FLICKER) * (power > QUIET * power.max())
+    granted = np.maximum(flicker, np.minimum(_SMOOTH * flicker, _MOST_SMOOTH))
+    granted = np.clip(granted, _ROUNDING, _MOST_FLICKER) * (power > QUIET * power.max())
     return np.column_stack([cepstra, granted])[: block.sound_samples * _PHASES // HOP - _PHASES // 2]
 
 

@@ -108,10 +108,11 @@ class Aligner:
         starts, stops = self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right")
         stops = np.minimum(stops, starts + _MOST_REPEATS)
         seconds = np.repeat(rows["time"][lowest] * TIME_STEP_SECONDS, stops - starts)
-        votes, found = np.sort(self._seconds[ranges(starts, stops)[0]] - seconds), []
+        votes = np.sort(self._seconds[ranges(starts, stops)[0]] - seconds)
         sizes = votes.searchsorted(votes + _OFFSET_SECONDS) - np.arange(len(votes))
         counts = np.where(np.abs(votes - natural) < 4 * _OFFSET_SECONDS, 8 * sizes, sizes)
         least = max(sizes.max(initial=0) // 100, 1)
+        found: list[float] = []
         while len(found) < _MOST_OFFSETS and counts.max(initial=0) >= least:
             best = counts.argmax()
             found.append(float(votes[best + sizes[best] // 2]))

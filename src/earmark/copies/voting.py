@@ -24,7 +24,8 @@ _PAIR_BITS, _PITCH_BITS = _PAIRS.bit_length() - 1, _PITCHES.bit_length() - 1
 _VOTE_ODDS, _RARE = 2e-3, 3e-6  # in entries for each tick: the rate at which a vote tells little, and a floor to it
 _CLUSTER_SECONDS, _STEP_SECONDS = 0.05, 0.03  # how far true votes scatter, and how far apart the tried lines end
 _FEW_VOTES = 4096  # among more than this, a vote on its own is no candidate
-_MOST_VOTERS = 512
+_MOST_VOTERS, _OVERDRAW = 512, 8
+_TICK, _HEIGHT = PITCH + 1, PITCH + 2
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,14 @@ class Sweep:
 
 
 def candidates(landmarks: Landmarks, index: Index, sweep: Sweep) -> Iterator[tuple[Integers, Array]]:
-    """Batches of wanted slots and their lines, the most voted for first. Each batch is twice the size of the last."""
+    """Batches of wanted slots and their lines, the most voted for first."""
     probes, times, linked = sweep.probes(landmarks, index), landmarks.times, float(sweep.linked)
     chosen = probes.affordable(sweep.votes)
     votes = np.empty(probes.sizes[chosen].sum(), np.int64)
-    found, held = (
-        (probes.keys, probes.runs, probes.bounds),
-        (index.entries, index.directory, index.tick_bits, index.shift),
+    held = index.entries, index.directory, index.tick_bits, index.shift
+    _cast(
+        chosen, probes.keys, probes.runs, probes.bounds, landmarks.cells, times, linked, sweep.pitch > 0, *held, votes
     )
-    _cast(chosen, *found, landmarks.cells, times, linked, sweep.pitch > 0, *held, votes)
     votes.sort()
 
     # A vote counts for more the likelier its landmark is to be true, and the fewer votes that landmark has.
@@ -73,14 +73,18 @@ def candidates(landmarks: Landmarks, index: Index, sweep: Sweep) -> Iterator[tup
     slopes = np.arange(-steps, steps + 1) * (sweep.tempo / max(steps, 1))
     voters, bins, size = np.empty((_MOST_VOTERS, 4)), np.zeros(6 * width + 12), sweep.candidates
     while len(places):
-        order = np.argpartition(tallies, min(size, len(places)) - 1)
-        best = order[:size][np.argsort(tallies[order[:size]])]
-        lines, ticks = np.empty((len(best), 3)), np.empty(len(best))
-        _draw(votes, places[best], width, times, weights, slopes, linked, voters, bins, lines, ticks)
-        slots = index.slots(ticks)
+        # While the tempo is open a cluster is broad, and held notes fill it. The weight on one line says more.
+        drawn = min(size * (_OVERDRAW if steps else 1), len(places))
+        order = np.argpartition(tallies, drawn - 1)
+        lines = np.empty((drawn, _HEIGHT + 1))
+        _draw(votes, places[order[:drawn]], width, times, weights, slopes, linked, voters, bins, lines)
+        lines = lines[np.argsort(-lines[:, _HEIGHT] if steps else tallies[order[:drawn]])]
+        slots = index.slots(lines[:, _TICK])
         lines[:, OFFSET] -= index.starts[slots] * TICK_SECONDS + landmarks.middle * lines[:, TEMPO]
-        yield slots[wanted[slots]], lines[wanted[slots]]
-        tallies, places, size = tallies[order[size:]], places[order[size:]], 2 * size
+        slots, lines = slots[wanted[slots]], lines[wanted[slots], :_TICK]
+        for first in range(0, len(slots), size):
+            yield slots[first : first + size], lines[first : first + size]
+        tallies, places, size = tallies[order[drawn:]], places[order[drawn:]], 2 * size
 
 
 @kernel
@@ -158,9 +162,8 @@ def _draw(
     voters: Array,
     bins: Array,
     lines: Array,
-    ticks: Array,
 ) -> None:
-    """The line that most of a cluster's votes lie on, and a tick of the timeline that lies in its recording."""
+    """The line that most of a cluster's votes lie on, a tick that lies in its recording, and their weight."""
     for number in range(len(places)):
         last, count = votes[places[number]] >> _PAIR_BITS, 0
         for place in range(places[number], -1, -1):
@@ -195,4 +198,4 @@ def _draw(
         offset, ratio = (last >> _PITCH_BITS) + offset / total, math.exp(pitch / total * FREQUENCY_CELL)
         tempo = 1 + slope + linked * (ratio - 1)
         lines[number, OFFSET], lines[number, TEMPO], lines[number, PITCH] = offset * TICK_SECONDS, tempo, ratio
-        ticks[number] = offset + tempo * time
+        lines[number, _TICK], lines[number, _HEIGHT] = offset + tempo * time, most
