@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 
 import numpy as np
 import pytest
@@ -53,6 +54,12 @@ def test_a_name_in_csv_is_no_formula(search):
     (row,) = csv.DictReader(io.StringIO(search("=clip.wav", "--same", "--format", "csv").stdout))
     assert row["query"] == "'=clip.wav"
     assert float(row["start"]) == pytest.approx(62, abs=0.1)
+
+
+def test_a_name_that_is_not_utf_8_keeps_its_bytes_in_csv(search, home):
+    name = os.fsdecode(b"caf\xe9.wav")
+    (home / name).write_bytes((home / "=clip.wav").read_bytes())
+    assert b"\ncaf\xe9.wav," in search(name, "--same", "--format", "csv").stdout_bytes
 
 
 @pytest.mark.parametrize(("form", "times"), [("labels", [62, 66]), ("clip-labels", [0, 4])])

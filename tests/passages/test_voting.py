@@ -72,6 +72,16 @@ def test_the_index_gives_the_votes_of_brute_force(classes, nbest, cascade):
     np.testing.assert_allclose(found, expected, atol=0.02 * len(voters.numbers))
 
 
+def test_votes_do_not_depend_on_where_a_long_part_is_cut_into_runs():
+    tables, voters = material()
+    built = index.build(tables, {}, {})
+    units, later = int(built["units"][-1]), (1 << 16) - 60
+    moved = built | {"units": built["units"] + later, "mfcc_postings": built["mfcc_postings"] + (later << 8)}
+    found, expected = (voting.votes(one, voters, Cascade(shift=3)) for one in (moved, built))
+    assert units > 60
+    np.testing.assert_array_equal(found[later:], expected)
+
+
 def test_the_best_proposal_is_the_true_place_and_only_wanted_recordings_are_proposed():
     tables, voters = material()
     built = index.build(tables, {}, {})

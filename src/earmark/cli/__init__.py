@@ -4,7 +4,8 @@ import logging
 import os
 import sys
 from importlib import import_module
-from typing import Any
+from io import TextIOWrapper
+from typing import Any, cast
 
 import click
 
@@ -55,6 +56,7 @@ def main() -> None:
     """
     # Commands spread their own work over the cores. BLAS threads on top of that only get in each other's way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # for a tag that the terminal cannot spell
     logger = logging.getLogger("earmark")
     logger.setLevel(logging.INFO)
     logger.handlers = [_ToStderr()]

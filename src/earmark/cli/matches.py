@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
+from io import TextIOWrapper
 from pathlib import Path
+from typing import cast
 
 import click
 
@@ -58,6 +60,8 @@ def as_csv(batches: Batches) -> None:
             yield from (list(vars(match).values()) for match in matches)
             sys.stdout.flush()
 
+    # A name that is not UTF-8 keeps its bytes, so that it still opens the file.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
     write_table(sys.stdout, [field.name for field in fields(Match)], rows())
 
 

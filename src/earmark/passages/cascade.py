@@ -106,7 +106,7 @@ class Search:
             if not self._units[number]:
                 continue
             index, lengths = part.indexes[INDEXER.name], np.diff(part.tables["voice"].offsets)
-            share, short = (self._units[number] / total) ** 0.5, self._is_short(lengths)
+            share, short = (self._units[number] / total) ** 0.7, self._is_short(lengths)
             quota = min(int(np.ceil(windows * share)) + len(self.taken), self._units[number])
             if (wanted & ~short).any():
                 slots, steps, votes = voting.propose(index, wanted & ~short, few, self.cascade, quota)

@@ -25,7 +25,8 @@ from earmark.perception.stages import Rough
 
 FULL_VOTE = 255
 MOST_VOTERS = 256  # their full votes fit in 16 bits
-_PAIR, _BEST, _TOTAL = 0, 1, 2  # what a cell holds: s of formula 3 or 4, Score of formula 2, S of formula 1
+_RUN_PLACES = 1 << 16  # are tallied at a time, within the processor's cache
+_GLANCE_PLACES = 128
 
 
 @dataclass(frozen=True)
@@ -112,19 +113,18 @@ def _tally(
     shift: int,
     span: int,
 ) -> Array:
-    offsets = index[f"{rough}_offsets"]
-    cells = np.zeros((int(index["units"][-1]) + span + 2 * shift + 1, 3), np.uint16)
+    offsets, tally = index[f"{rough}_offsets"], np.zeros(int(index["units"][-1]) + span + 1, np.uint16)
     _vote(
         read_only(index[f"{rough}_postings"]),
         np.stack([offsets[labels], offsets[labels + 1], radius_codes(distances)], axis=2),
         places,
         np.maximum(weights * FULL_VOTE, 1).astype(np.int64),
         round(min(radial / RADIUS_STEP, RADIUS_MASK)),
-        (256 - 64 * np.abs(np.arange(-shift, shift + 1)) // max(shift, 1)).astype(np.int64),
-        np.empty(int((offsets[labels + 1] - offsets[labels]).sum(axis=1).max()) + 1, np.int64),
-        cells,
+        (256 - 64 * np.arange(1, shift + 1) // max(shift, 1)).astype(np.uint8),
+        np.zeros((2, min(len(tally), _RUN_PLACES) + 2 * shift), np.uint8),
+        tally,
     )
-    return cells[shift : len(cells) - shift, _TOTAL].copy()
+    return tally
 
 
 @kernel
@@ -134,32 +134,42 @@ def _vote(
     places: Integers,
     weights: Integers,
     radial: int,
-    shift_weights: Integers,
-    touched: Integers,
-    cells: Array,
+    shift_weights: Array,
+    scratch: Array,
+    tally: Array,
 ) -> None:
-    """`lists[voter, rank]` is where a class's postings begin and end, and the voter's distance from its centre."""
-    shift = len(shift_weights) // 2
-    for voter in range(len(lists)):
-        count = 0
-        for rank in range(lists.shape[1]):
-            radius = lists[voter, rank, 2]
-            for posting in postings[lists[voter, rank, 0] : lists[voter, rank, 1]]:  # C2: they share this class
-                touched[count] = at = (posting >> UNIT_SHIFT) + places[voter]
-                near = abs((posting & RADIUS_MASK) - radius) <= radial  # C1
-                pair = cells[at + shift, _PAIR] + weights[rank, (posting >> RANK_SHIFT) & 3] * near
-                cells[at + shift, _PAIR] = pair if pair < FULL_VOTE else FULL_VOTE
-                count += near
-        for at in touched[:count]:  # C3
-            pair = cells[at + shift, _PAIR]
-            for i in range(len(shift_weights)):
-                score, best = pair * shift_weights[i] >> 8, cells[at + i, _BEST]
-                cells[at + i, _BEST] = score if score > best else best
-        for at in touched[:count]:
-            cells[at + shift, _PAIR] = 0
-            for i in range(len(shift_weights)):
-                cells[at + i, _TOTAL] += cells[at + i, _BEST]
-                cells[at + i, _BEST] = 0
+    """`lists[voter, rank]` is where a class's unread postings begin and end, and the voter's distance from its centre.
+
+    `pairs` is s of formula 3 or 4, `best` is formula 2, and `tally` formula 1.
+    """
+    pairs, best, shift = scratch[0], scratch[1], len(shift_weights)
+    for begin in range(0, len(tally), _RUN_PLACES):
+        totals = tally[begin : begin + _RUN_PLACES]
+        for voter in range(len(lists)):
+            origin = begin - places[voter] - shift
+            for rank in range(lists.shape[1]):  # C2: the units of this list share a class with the voter
+                unread, radius, read = postings[lists[voter, rank, 0] : lists[voter, rank, 1]], lists[voter, rank, 2], 0
+                for posting in unread:
+                    at = (posting >> UNIT_SHIFT) - origin
+                    if at >= len(pairs):
+                        break
+                    read += at < _RUN_PLACES  # the next run needs the rest again
+                    near = abs((posting & RADIUS_MASK) - radius) <= radial  # C1
+                    pair = pairs[at] + weights[rank, (posting >> RANK_SHIFT) & 3] * near
+                    pairs[at] = pair if pair < FULL_VOTE else FULL_VOTE
+                lists[voter, rank, 0] += read
+            on_time = pairs[shift:]
+            for i in range(len(totals)):
+                best[i] = on_time[i]
+            for gap in range(1, shift + 1):  # C3
+                early, late, weight = pairs[shift - gap :], pairs[shift + gap :], shift_weights[gap - 1]
+                for i in range(len(totals)):
+                    score = np.uint8((early[i] if early[i] > late[i] else late[i]) * weight >> 8)
+                    best[i] = score if score > best[i] else best[i]
+            for i in range(len(totals)):
+                totals[i] += best[i]
+            for i in range(len(pairs)):
+                pairs[i] = 0
 
 
 @kernel
@@ -167,7 +177,15 @@ def _keep_peaks(tally: Array, units: Integers, slots: Integers, reach: int, heap
     """Keep the largest `votes << 32 | unit` in a min-heap. A peak is the first highest of its recording in `reach`."""
     for slot in slots:
         first, stop = units[slot], units[slot + 1]
-        for unit in range(first, stop):
+        unit = first - 1
+        while (unit := unit + 1) < stop:
+            if (unit - first) % _GLANCE_PLACES == 0 and unit + _GLANCE_PLACES <= stop:
+                glance, highest = tally[unit:], np.uint16(0)
+                for i in range(_GLANCE_PLACES):
+                    highest = glance[i] if glance[i] > highest else highest
+                if highest <= heap[0] >> 32:
+                    unit += _GLANCE_PLACES - 1
+                    continue
             height = np.int64(tally[unit])
             if height <= heap[0] >> 32:
                 continue
