@@ -8,7 +8,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.arrays import Array, Floats, Integers, read_only
 from earmark.compiled import kernel
@@ -20,12 +19,12 @@ from earmark.storage.parts import Table
 _PHASES = 8
 _PHASE_SECONDS = HOP_SECONDS / _PHASES
 _REACH = 14  # phases either way: a cut moves the peaks beside it by up to 35 ms
-_LONGEST_LAG = 3 * _PHASES
+_NEAR_LAGS, _FAR_LAGS = range(_PHASES, 3 * _PHASES), range(3 * _PHASES, 6 * _PHASES)
 QUIET = 1e-4  # of the loudest frame's power
 # Chance is granted the clip's own flicker as its error, but no more than this, which a like sound can reach.
 _MOST_FLICKER, _ROUNDING = 0.16, 0.01
 # A smooth sound hardly flickers, but no other sound follows its course that closely: it is granted a longer step.
-_SMOOTH, _MOST_SMOOTH = 8, 0.05
+_MOST_SMOOTH = 0.05
 _FREEDOM = 10  # of the 12 coefficients, because frames overlap
 _WORST_FRAME = -4.0  # an edge, or a frame that coding has spoiled
 _FIRST_COLUMN, _LOW, _STEP = PLACES["mfcc"].start, COLUMNS["mfcc"].low, COLUMNS["mfcc"].step
@@ -36,19 +35,21 @@ def phased_cepstra(block: Block) -> Floats:
     shifted = [replace(block, samples=np.roll(block.samples, -phase * HOP // _PHASES)) for phase in range(_PHASES)]
     spectra = np.stack([one.emphasised for one in shifted], axis=1).reshape(len(block) * _PHASES, -1)
     cepstra, power = mfcc(spectra), spectra.sum(axis=1)
-    flicker = _flicker(cepstra)
-    granted = np.maximum(flicker, np.minimum(_SMOOTH * flicker, _MOST_SMOOTH))
+    granted = np.maximum(_flicker(cepstra, _NEAR_LAGS), min(np.median(_flicker(cepstra, _FAR_LAGS)), _MOST_SMOOTH))
     granted = np.clip(granted, _ROUNDING, _MOST_FLICKER) * (power > QUIET * power.max())
     return np.column_stack([cepstra, granted])[: block.sound_samples * _PHASES // HOP - _PHASES // 2]
 
 
-def _flicker(cepstra: Floats) -> Floats:
-    """How badly the clip foretells itself, from the next frame or, if it is a buzz or a beat, from its next period."""
-    padded = np.pad(cepstra, ((_LONGEST_LAG, _LONGEST_LAG), (0, 0)), "reflect")
-    around = sliding_window_view(padded, len(cepstra), axis=0)
-    changes = np.square(around - cepstra.T).mean(axis=1)
-    lag = _PHASES + int(changes[_LONGEST_LAG + _PHASES :].sum(axis=1).argmin())
-    return np.asarray(np.minimum(changes[_LONGEST_LAG - lag], changes[_LONGEST_LAG + lag]) / 2)
+def _flicker(cepstra: Floats, lags: range) -> Floats:
+    """How badly the clip foretells itself at the best of these lags. For a buzz or a beat, that is its period."""
+    padded = np.pad(cepstra, ((lags.stop, lags.stop), (0, 0)), "reflect")
+
+    def change(lag: int) -> Floats:
+        step = padded[lags.stop + lag :][: len(cepstra)] - cepstra
+        return np.asarray(np.einsum("ij,ij->i", step, step) / COEFFICIENTS)
+
+    best = min(lags, key=lambda lag: float(change(lag).sum()))
+    return np.minimum(change(best), change(-best)) / 2
 
 
 def compare_frames(cepstra: Floats, frames: Table, slots: Integers, offsets: Array) -> tuple[Array, Array]:

@@ -38,7 +38,7 @@ _USUAL_SECONDS = 20_000
 # are shared among the parts, and so are look-ups, by powers under 1: a small part gets more than its due.
 _GROWTH, _VOTES_SHARING, _LOOK_UPS_SHARING = 0.52, 0.9, 0.3
 _LEAST_SHARE = 0.04
-_FEW_PARTS = 4
+_FEW_PARTS, _WORTHY_SECONDS = 4, 4.0
 _DISTINCT_SECONDS, _DISTINCT_PITCH = 0.01, 0.003  # lines closer than this are one hypothesis
 _LEAST_CHANGES = 50  # the same voice or instrument comes at the same pitch, so no change is charged as this many
 
@@ -96,6 +96,8 @@ def sweep_window(window: Window, parts: Sequence[Part]) -> Iterator[Found]:
         needed = threshold(sweep, total, window.end - window.start)
         short = len(window.cepstra) > 0 and sweep.pitch == 0
         usual = replace(sweep, candidates=_SHORT_CANDIDATES) if short else sweep
+        if sweep.pitch > 0:  # a changed copy of a second or two has too little evidence to be worth the full work
+            usual = replace(sweep, votes=round(sweep.votes * min((window.end - window.start) / _WORTHY_SECONDS, 1)))
         landmarks = Landmarks.of(window.peaks, _SHORT_LEEWAY) if short else every
         if len(indexes) > _FEW_PARTS:  # what is too common in the largest part is not looked up in the others
             votes = _scaled(usual, indexes[0], total).votes
