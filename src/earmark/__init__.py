@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 from earmark.errors import EarmarkError
 
 if TYPE_CHECKING:
+    from earmark.evaluation.experiment import evaluate
     from earmark.library import Library
     from earmark.library.comparing import compare
     from earmark.library.results import Match, Neighbour
     from earmark.library.training import train
     from earmark.passages.settings import Cascade
 
-__all__ = ["Cascade", "EarmarkError", "Library", "Match", "Neighbour", "compare", "train"]
+__all__ = ["Cascade", "EarmarkError", "Library", "Match", "Neighbour", "compare", "evaluate", "train"]
 
 _HOMES = {
     "Cascade": "earmark.passages.settings",
@@ -25,6 +26,7 @@ _HOMES = {
     "Match": "earmark.library.results",
     "Neighbour": "earmark.library.results",
     "compare": "earmark.library.comparing",
+    "evaluate": "earmark.evaluation.experiment",
     "train": "earmark.library.training",
 }
 

@@ -26,7 +26,7 @@ from earmark.storage.parts import Part
 
 # The default numbers of candidates are what fits in a fixed amount of work, counted in steps that are compared.
 _WINDOW_STEPS = 60_000
-_FINALIST_STEPS = 4_500
+_FINALIST_STEPS = 10_000
 _INNER_CELLS = 20_000_000
 _VOTER_UNITS = 1_000_000_000  # voters times units of the library
 
