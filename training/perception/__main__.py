@@ -20,12 +20,15 @@ from earmark.perception.stages import Rough
 from training.perception import anchors, material
 from training.perception.anchors import constructed, features
 
+# Under the 1 in 20 that is promised, to leave room for larger libraries. Retakes of words leave less room.
+FALSE_RATES = {"mfcc": 0.025, "voice": 0.03}
+
 
 def anchored(weights: dict[str, float], rough: Rough, sound: material.Material, alike: list[Examples]) -> Model:
     """Give `weights` a scale, and thresholds that keep whatever passes it."""
     mined = anchors.chance(sound, Model(weights, Scale([1], [1], [2], 1), rough, Thresholds(np.inf, np.inf)))
     copies = anchors.copies(sound)
-    scale = anchors.fit_scale(weights, mined, copies, anchors.strangers(sound))
+    scale = anchors.fit_scale(weights, mined, copies, anchors.strangers(sound), FALSE_RATES[rough])
     groups = [*mined, copies, *alike]
     scores = [scale.score(gaps(group, weights), group.column("seconds")) for group in groups]
     for group, found in zip(groups, scores, strict=True):

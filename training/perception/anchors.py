@@ -20,7 +20,6 @@ from training.perception.material import Material, damaged
 
 SECONDS = (0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48)
 CLIPS = (100, 150, 300, 300, 200, 100, 80, 60, 60)  # of each length: the short ones vary most
-FALSE_RATE = 0.025  # under the 1 in 20 that is promised, to leave room for larger libraries
 
 
 def features(sound: np.ndarray) -> Stretches:
@@ -66,9 +65,11 @@ def strangers(material: Material) -> Examples:
     return constructed((pair for group in groups for pair in zip(group, group[2:], strict=False)), 1)
 
 
-def fit_scale(weights: dict[str, float], mined: list[Examples], damaged: Examples, apart: Examples) -> Scale:
-    """Chance reaches 2.5 at `FALSE_RATE`. 9 in 10 damaged copies reach 3.5, and as many strangers stay under 1.5."""
-    tails = [np.quantile(gaps(group, weights), FALSE_RATE, method="weibull") for group in mined]
+def fit_scale(
+    weights: dict[str, float], mined: list[Examples], damaged: Examples, apart: Examples, false_rate: float
+) -> Scale:
+    """Chance reaches 2.5 at `false_rate`. 9 in 10 damaged copies reach 3.5, and as many strangers stay under 1.5."""
+    tails = [np.quantile(gaps(group, weights), false_rate, method="weibull") for group in mined]
     midpoints = isotonic_regression(tails, weights=CLIPS).x
     limits = np.maximum(np.quantile(gaps(apart, weights), 0.1), 1.2 * midpoints)
     scale = Scale(list(SECONDS), midpoints.tolist(), limits.tolist(), 1)

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, cycle
 from pathlib import Path
@@ -31,7 +31,8 @@ CLIP_EFFECTS = ("lincity-ng-data", "scratch", "sonic-pi-samples", "ufoai-sound")
 SPEECH = ("tuxpaint-stamps-default", "ktuberling-data", "klettres-data")
 LIBRARY_TONGUES = ("be", "bg", "el", "he", "hu", "lt", "ml", "ru", "uk")
 TALK_TONGUES = ("ca", "fr")
-WORD_TONGUES = ("da", "de", "en", "gl", "nn")
+WORDS = ("ktuberling-data", "hedgewars-data")
+WORD_VOICES = ("da", "de", "en", "fr", "gl", "nn", "British", "Classic", "Default", "Mobster", "Pirate", "Surfer")
 MUSIC_BYTES = 700_000  # in these packages, larger files are music
 
 
@@ -40,15 +41,18 @@ class Material:
     library: earmark.Library
     kinds: list[list[np.ndarray]]
     """Sounds to cut clips from, by kind."""
-    first_kind_seconds: float = 0
-    """The shortest clip that the first kind gives."""
+    words: Sequence[np.ndarray] = ()
+    """Clips of about a word's length are these, whole: a syllable cut from talk is truly there in other languages."""
 
     def clips(self, seconds: float, count: int) -> Iterator[np.ndarray]:
-        """Of each kind in turn. A sound that is not much longer than the clip gives its beginning."""
+        """Up to `count`, of each kind in turn. A sound that is not much longer than the clip gives its beginning."""
         random = np.random.default_rng(round(100 * seconds))
         length = round(seconds * RATE)
-        kinds = self.kinds[seconds < self.first_kind_seconds :]
-        kinds = [long for kind in kinds if len(long := [s for s in kind if len(s) >= length]) >= 40]
+        words = [word for word in self.words if 0.5 < (len(word) / length) ** 2 <= 2]
+        if len(words) >= 100:
+            yield from (words[number] for number in random.permutation(len(words))[:count])
+            return
+        kinds = [long for kind in self.kinds if len(long := [s for s in kind if len(s) >= length]) >= 40]
         for number in range(count):
             kind = kinds[number % len(kinds)]
             sound = kind[random.integers(len(kind))]
@@ -57,15 +61,15 @@ class Material:
                 yield sound[start : start + length]
 
 
-def sounds(paths: list[Path], **span: float) -> list[np.ndarray]:
-    """Decoded, and less the quiet at their ends."""
+def sounds(paths: list[Path], floor: float = 0.03, **span: float) -> list[np.ndarray]:
+    """Decoded, and less what is under `floor` of the peak at their ends."""
     found = []
     for path in paths:
         try:
             sound = read(path, **span)
         except AudioError:  # a few of the packages' files are empty
             continue
-        loud = np.flatnonzero(np.abs(sound) >= 0.03 * np.abs(sound).max())
+        loud = np.flatnonzero(np.abs(sound) >= floor * np.abs(sound).max())
         found.append(sound[max(loud[0] - RATE // 50, 0) : loud[-1] + RATE // 50])
     return found
 
@@ -102,9 +106,8 @@ def speech() -> Material:
                 soundfile.write(folder / f"{tongue}-{rate}.wav", resample_poly(samples, 1, 2), rate)
     library.add(*(path for tongue in LIBRARY_TONGUES for path in sorted(folder.glob(f"{tongue}-*"))))
     running = [part for tongue in TALK_TONGUES for part in np.array_split(read(folder / f"{tongue}-8000.wav"), 20)]
-    words = sounds([path for path in audio_files(debian("ktuberling-data")) if path.parent.name in WORD_TONGUES])
-    # Half a second of talk is a syllable or two, which other languages truly have. Short clips are therefore words.
-    return Material(library, [running, [narrowed(word) for word in words]], first_kind_seconds=0.5)
+    paths = [path for name in WORDS for path in audio_files(debian(name)) if path.parent.name in WORD_VOICES]
+    return Material(library, [running], [narrowed(word) for word in sounds(paths, floor=0.1)])
 
 
 def _spoken(tongue: str) -> list[Path]:

@@ -16,8 +16,8 @@ from earmark.features.voice import voice_vectors
 from earmark.perception import dtw
 from earmark.perception.profiles import PROPERTIES, Profiles
 
-DISTANCES = (*PAPER_FEATURES, "voice", "retake", *PROPERTIES)
-"""DTW on each of the paper's 27 features, in its order, and on `voice`; `retake`; then the whole sound's properties."""
+DISTANCES = (*PAPER_FEATURES, "mfcc_liftered", "voice", "retake", *PROPERTIES)
+"""DTW on each of the paper's 27 features, in its order; three more for speech; then the whole sound's properties."""
 
 RADIUS_STEPS = 12  # half a second either side of an even change of tempo
 WEIGHTS: dtw.Weights = (1.3, 2.0, 1.3)  # formula 5; above 1, a pause in either sound has a price
@@ -30,8 +30,9 @@ _UNITS = {
     "centroid_delta": 0.064, "entropy": 0.76, "entropy_delta": 0.091, "flux": 0.11, "flux_delta": 0.029,
     "roll_off_25": 0.67, "roll_off_50": 0.78, "roll_off_75": 0.87, "roll_off_90": 0.9, "voice": 1, "attack": 0.47,
     "duration": 0.67, "envelope": 0.57, "register": 3.7, "noisiness": 0.89, "flutter": 0.56, "movement": 0.5,
-    "brightness": 0.88, "mean_mfcc": 12, "mean_lsp": 1400, "mean_plp": 0.58,
+    "brightness": 0.88, "mean_mfcc": 12, "mean_lsp": 1400, "mean_plp": 0.58, "mfcc_liftered": 25,
 }  # fmt: skip
+_LIFTER = np.sqrt(np.arange(1, 13, dtype=np.float32))
 _NOTICEABLE = 0.4  # a smaller difference in a property counts for less than its size
 
 # A sample rate changes the first three, which see above 3.8 kHz, and a codec can tip which note of a chord is taken
@@ -81,6 +82,8 @@ def _heard(stretches: Stretches) -> Floats:
 
 def step_rows(stretches: Stretches, name: str) -> Floats:
     """What DTW aligns: a row for each step of 40 ms, the mean of its two frames."""
+    if name == "mfcc_liftered":  # the first coefficients, which are mostly the microphone, count for less
+        return np.asarray(step_rows(stretches, "mfcc") * _LIFTER)
     if name == "voice":
         return voice_vectors(stretches.tables[name])
     return (stretches[name][::STEP_FRAMES] + stretches[name][1::STEP_FRAMES]) * np.float32(0.5)

@@ -16,9 +16,9 @@ from earmark.audio import PathName
 from earmark.errors import ModelError
 from earmark.features.blocks import HOP_SECONDS
 from earmark.features.stretches import Stretches
-from earmark.features.voice import speech_share
 from earmark.perception.distances import DISTANCES, measure
 from earmark.perception.scale import Scale
+from earmark.perception.speech import is_speech
 from earmark.perception.stages import Rough
 
 FORMAT = 1
@@ -68,8 +68,7 @@ def shorter_seconds(clip: Stretches, others: Stretches) -> Array:
 
 def default_model(*sounds: Stretches) -> Model:
     """The shipped model that suits a clip, or a pair."""
-    speech = all(speech_share(sound.tables["voice"]) > 0.5 for sound in sounds)
-    return load_model("speech" if speech else "general")
+    return load_model("speech" if all(map(is_speech, sounds)) else "general")
 
 
 def load_model(name_or_path: PathName) -> Model:

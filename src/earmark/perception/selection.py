@@ -21,7 +21,7 @@ NAMED = {
     "S1": _numbered(5, 9, 10, 12, 16, 21, 23),
     "S2": _numbered(2, 8, 9, 14, 15),
     "general": ("chroma", "loudness", "mfcc", *PROPERTIES),
-    "speech": ("mfcc", "retake"),
+    "speech": ("mfcc_liftered", "retake"),
 }
 """The paper's sets, and those of the shipped models."""
 

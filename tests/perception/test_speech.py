@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from earmark.audio import RATE
+from earmark.library.sounds import read_sound
+from earmark.perception.speech import is_speech
+from tests import sounds
+from tests.notes import note
+
+DATA = Path(os.environ.get("EARMARK_DATA", "absent"))
+
+
+def test_notes_music_and_noise_are_not_speech():
+    clips = [note(130), note(220, attack=0.1, seconds=0.3), sounds.music(3), sounds.noise(1), sounds.noise(0.02)]
+    assert not any(is_speech(read_sound((clip, RATE)).features) for clip in clips)
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="needs $EARMARK_DATA")
+@pytest.mark.parametrize(("pattern", "share"), [("words/*_0.flac", 1), ("ratings/singing/sounds/m*", 0)])
+def test_words_are_speech_and_sung_vowels_are_not(pattern, share):
+    found = [is_speech(read_sound(path).features) for path in DATA.glob(pattern)]
+    assert np.mean(found) == pytest.approx(share, abs=0.05)
