@@ -43,6 +43,13 @@ class Material:
         return CACHE / self.name / trial
 
 
+def emptied(folder: Path, *subfolders: str) -> None:
+    """Start a trial's folder afresh."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for name in subfolders:
+        (folder / name).mkdir(parents=True)
+
+
 def audio_files(folder: Path) -> list[Path]:
     return sorted(p for p in folder.rglob("*") if p.suffix in SUFFIXES and p.is_file() and not p.is_symlink())
 

@@ -1,5 +1,7 @@
 """The `earmark` command. Each subcommand is `command` in the module of its name, and imports what it needs late."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -57,6 +59,7 @@ def main() -> None:
     # Commands spread their own work over the cores. BLAS threads on top of that only get in each other's way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # for a tag that the terminal cannot spell
+    atexit.register(gc.freeze)  # collecting what Numba has loaded would add a fifth to a search
     logger = logging.getLogger("earmark")
     logger.setLevel(logging.INFO)
     logger.handlers = [_ToStderr()]

@@ -1,0 +1,14 @@
+"""The trials by name."""
+
+from functools import partial
+
+from benchmarks.trials import broadcast, identify, neighbours, ratings, spoken
+
+TRIALS = {
+    "identify": identify.run,
+    "broadcast": broadcast.run,
+    "spoken": spoken.run,
+    "genres": partial(neighbours.run, name="genres"),
+    "sounds": partial(neighbours.run, name="sounds"),
+    "ratings": ratings.run,
+}
