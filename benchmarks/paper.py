@@ -3,12 +3,13 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import listeners
 from benchmarks.cascade import clip_of
 from benchmarks.support import Material, audio_files, excerpts, standard_library
 from benchmarks.trials import identify, spoken
@@ -26,6 +27,13 @@ def print_markdown(title: str, headings: Sequence[str], rows: Iterable[Sequence[
     print(f"\n### {title}\n")
     for row in (headings, ["---"] * len(headings), *rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def listening_tables(tables: Mapping[str, Callable[[], list[dict]]]) -> None:
+    for number, table in tables.items():
+        rows = table()
+        cells = ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
+        print_markdown(f"Table {number}", list(rows[0]), cells)
 
 
 class IndexTrial:
@@ -93,5 +101,7 @@ def time_table(material: Material) -> None:
 
 
 if __name__ == "__main__":
+    listening_tables({"II": listeners.table_2, "III": listeners.table_3, "IV": listeners.table_4})
     index_tables(Material())
+    listening_tables({"VIII": listeners.table_8})
     time_table(Material())

@@ -40,7 +40,7 @@ class Measured(dict[str, Floats]):
 
 def decibels(power: Floats) -> Floats:
     """10 log10, down to `SILENCE_DB`."""
-    return 10 * np.log10(power + np.float32(10 ** (SILENCE_DB / 10)))
+    return np.asarray(10 * np.log10(power + np.float32(10 ** (SILENCE_DB / 10))), np.float32)
 
 
 _RECIPES: dict[tuple[str, ...], Callable[[Measured], Any]] = {

@@ -41,7 +41,7 @@ def roll_offs(spectra: Floats) -> Floats:
     """The frequencies in hertz up to which 25, 50, 75 and 90% of the power lie: (frames, 4)."""
     bins = np.empty((len(spectra), len(ROLL_OFFS)), np.float32)
     _first_to_reach(spectra, np.array(ROLL_OFFS, np.float32), bins)
-    return bins * _HERTZ[1]
+    return np.asarray(bins * _HERTZ[1], np.float32)
 
 
 @kernel

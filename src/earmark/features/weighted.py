@@ -34,12 +34,12 @@ def band_weights(line_frequencies: Floats, band_centres: Array = BAND_CENTRES) -
     crowding[:, 1:] += closeness
     weights = np.empty((len(crowding), len(band_centres)), np.float32)
     _interpolate(np.asarray(band_centres, np.float32), np.asarray(line_frequencies, np.float32), crowding, weights)
-    return weights / weights.sum(axis=1, keepdims=True)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 def band_cepstrum(bands: Floats) -> Floats:
     """Formula 8. Of weighted band energies it is WMFCC, and of plain ones the MFCC to compare with: (frames, 13)."""
-    return np.log(bands) @ _COSINES
+    return np.asarray(np.log(bands) @ _COSINES, np.float32)
 
 
 def wmfcc(emphasised: Floats, line_frequencies: Floats) -> Floats:

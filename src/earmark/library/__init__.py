@@ -93,8 +93,10 @@ class Library:
         """
         from earmark.library.searching import search
 
-        options = {"same": same, "top": top, "min_score": min_score, "under": under, "model": model}
-        return search(self.store.snapshot(), clip, start=start, end=end, cascade=cascade, explain=explain, **options)
+        return search(
+            self.store.snapshot(), clip, same=same, top=top, min_score=min_score, start=start, end=end, under=under,
+            model=model, cascade=cascade, explain=explain,
+        )  # fmt: skip
 
     def follow(self, stream: BinaryIO, *, under: PathName | None = None) -> Iterator[Match]:
         """Copies in a stream that may have no end, each soon after it is over."""

@@ -43,7 +43,7 @@ def rows_of(part: Part) -> Arrays:
 
 def by_part(parts: Sequence[Part], found: Array) -> Iterator[tuple[Arrays, Integers]]:
     """Each part's rows, with the numbers of the candidates in it."""
-    for number in np.flatnonzero(np.bincount(found["part"])):
+    for number in np.flatnonzero(np.bincount(found["part"])).tolist():
         yield rows_of(parts[number]), np.flatnonzero(found["part"] == number)
 
 

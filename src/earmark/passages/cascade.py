@@ -80,7 +80,7 @@ class Search:
         wanted = [part.wanted.copy() for part in self.parts]
         for part, flags in zip(self.parts, wanted, strict=True):
             for span in (span for span in self.taken if span.start == 0):
-                for slot in np.flatnonzero(part.ids == span.recording):
+                for slot in np.flatnonzero(part.ids == span.recording).tolist():
                     flags[slot] &= span.stop < len(part.tables["voice"][slot])
         return wanted
 

@@ -1,4 +1,4 @@
-"""Let sure results speak for the others: another take of a word may be far from the clip and near to a take that is not.
+"""Let sure results speak for the others: a take may be far from the clip, and near to a take that is not.
 
 A link through a witness is only as strong as the weaker of its two scores, and no score is lowered. So the best score
 stays as it was, and a word that was said only once is not outvoted by chance matches that resemble each other.

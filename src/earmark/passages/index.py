@@ -31,7 +31,7 @@ def unit_vectors(tables: Arrays, firsts: Integers, lasts: Array, rough: Rough) -
     """The units that begin at steps `firsts`: the means of their two halves, side by side. None reads past `lasts`."""
     steps = np.minimum(firsts[:, None] + np.arange(2 * UNIT_STEPS), lasts[:, None])
     rows = rough_rows(tables, steps.T.ravel(), rough).reshape(2 * UNIT_STEPS, len(firsts), -1)
-    return np.hstack([rows[0] + rows[1], rows[2] + rows[3]]) * np.float32(0.5**1.5)
+    return np.asarray(np.hstack([rows[0] + rows[1], rows[2] + rows[3]]) * np.float32(0.5**1.5), np.float32)
 
 
 def audible_units(frames: Array, step_offsets: Integers, range_db: float) -> tuple[Integers, Integers, Flags]:
@@ -46,7 +46,7 @@ def audible_units(frames: Array, step_offsets: Integers, range_db: float) -> tup
 
 def radius_codes(distances: Floats) -> Integers:
     """Distances from a centre, as postings hold them."""
-    return np.minimum(distances / RADIUS_STEP, RADIUS_MASK).astype(np.int64)
+    return np.asarray(np.minimum(distances / RADIUS_STEP, RADIUS_MASK), np.int64)
 
 
 def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:

@@ -58,7 +58,7 @@ def _allot(vectors: Floats, centres: Floats, least_members: int) -> tuple[Floats
     order = np.argsort(labels, kind="stable")
     _, firsts, members = np.unique(labels[order], return_index=True, return_counts=True)
     grouped, sizes = vectors[order], members[:, None].astype(np.float32)
-    centres = np.add.reduceat(grouped, firsts) / sizes
+    centres = np.asarray(np.add.reduceat(grouped, firsts) / sizes, np.float32)
     spreads = np.sqrt(np.maximum(np.add.reduceat(grouped**2, firsts) / sizes - centres**2, 0))
     kept = members >= min(least_members, members.max())
     return centres[kept], members[kept], spreads[kept]

@@ -74,8 +74,8 @@ def _run(
     longest = int(lengths.max(initial=0))
     found, bits = np.empty((len(lengths), 2), np.int64), _ORIGIN_BITS if slack else 0
     _warp(
-        np.require(clip, np.float32, "CW"),
-        np.require(rows, np.float32, "CW"),
+        np.require(clip, np.float32, ["C", "W"]),
+        np.require(rows, np.float32, ["C", "W"]),
         np.array(offsets, np.int64),
         np.array(weights, np.float32) * np.float32(_UNIT),
         radius,
@@ -129,7 +129,7 @@ def _warp(
                 costs[j] = math.sqrt(costs[j])
             for j in range(reached + 1, high + 1):
                 above[j] = _UNREACHED
-            here[low] = left = _UNREACHED
+            here[low] = left = np.int64(_UNREACHED)
             above, here = above[low:], here[low + 1 :]
             for j in range(len(costs)):
                 cost = costs[j]

@@ -26,7 +26,7 @@ def rough_rows(tables: Arrays, steps: Array, rough: Rough) -> Floats:
     """What stages 0 and 2 compare, for these steps of `tables`: (steps, dimensions)."""
     if rough == "voice":
         return voice_vectors(tables["voice"].take(steps, axis=0))
-    return decoded(tables["frames"].take(steps * STEP_FRAMES, axis=0), "mfcc") * _LIFTER
+    return np.asarray(decoded(tables["frames"].take(steps * STEP_FRAMES, axis=0), "mfcc") * _LIFTER, np.float32)
 
 
 def slack_steps(steps: int) -> int:
