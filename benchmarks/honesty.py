@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import earmark
-from benchmarks.support import DATA, Material, audio_files, debian, excerpts, rms, standard_library, write
+from benchmarks.support import DATA, Material, audio_files, debian, rms, standard_library, write
 from benchmarks.trials import identify, spoken
 from earmark.audio import RATE
 from earmark.audio.decoding import read
@@ -27,6 +27,11 @@ def _some(paths: list[Path], count: int = CLIPS) -> list[Path]:
     return list(np.random.default_rng(0).permutation(paths)[:count])
 
 
+def _cuts(pieces: list[np.ndarray], seconds: float) -> list[tuple[np.ndarray, int]]:
+    cuts = [piece[at * RATE :][: round(seconds * RATE)] for at in (5, 20, 35) for piece in pieces]
+    return [(cut, RATE) for cut in cuts if len(cut) == round(seconds * RATE) and rms(cut) > 1e-3][:CLIPS]
+
+
 def _library(name: str, *paths: Path) -> earmark.Library:
     library = earmark.Library(MATERIAL.folder("honesty") / name)
     library.add(*paths)
@@ -35,11 +40,12 @@ def _library(name: str, *paths: Path) -> earmark.Library:
 
 def unrelated() -> dict[str, dict[str, float]]:
     """By library and kind of clip, the share of clips that get any result. The target is 0.05 or less."""
-    prompts, absent = [debian(name) for name in MATERIAL.chatter], debian(MATERIAL.absent[0])
+    prompts = [debian(name) for name in MATERIAL.chatter]
+    music = [read(path, end=45) for path in audio_files(debian(MATERIAL.absent[0]))]
     clips = {
         "words": _some(audio_files(DATA / "words"), 2 * CLIPS),
         "everyday sounds": _some(audio_files(DATA / "sounds")),
-        **{f"music, {seconds} s": excerpts(absent, seconds, CLIPS) for seconds in (0.25, 1, 3, 10)},
+        **{f"music, {seconds} s": _cuts(music, seconds) for seconds in (0.25, 1, 3, 10)},
     }
     phrases = {"phrases": _some([path for path in audio_files(prompts[0]) if "silence" not in path.parts])}
     standard = identify.prepare(MATERIAL)

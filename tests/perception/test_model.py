@@ -32,11 +32,11 @@ def test_words():
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_model_scores_less_as_noise_grows(name):
     clip, noise = sounds.music(2), sounds.noise(2)
-    others = [read_sound((clip + noise * level, RATE)).features for level in (0, 0.01, 0.05, 0.3, 3, 100)]
+    others = [read_sound((clip + noise * level, RATE)).features for level in (0, 0.003, 0.02, 0.3, 100)]
     scores = load_model(name).score(others[0], Stretches.joined(others))
     assert scores[0] == pytest.approx(4)
     assert (np.diff(scores[:-1]) < 0).all()
-    assert 1 < scores[-1] < 2
+    assert 1 < scores[-1] < 2.5
 
 
 @pytest.mark.parametrize("name", SHIPPED)

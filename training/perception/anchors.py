@@ -74,7 +74,7 @@ def fit_scale(
     limits = np.maximum(np.quantile(gaps(apart, weights), 0.1), 1.2 * midpoints)
     scale = Scale(list(SECONDS), midpoints.tolist(), limits.tolist(), 1)
     ratio = np.quantile(gaps(damaged, weights) / scale.midpoint(damaged.column("seconds")), 0.9)
-    return replace(scale, near=float(np.clip(np.log(5) / abs(np.log(ratio)), 1, 5)))
+    return replace(scale, near=float(np.clip(np.log(5) / abs(np.log(ratio)), 1.5, 5)))
 
 
 def spoken_again(first: np.ndarray, second: np.ndarray, seconds: float) -> tuple[Stretches, Stretches]:

@@ -18,7 +18,7 @@ def is_speech(sound: Stretches) -> bool:
     if speech_share(sound.tables["voice"]) <= 0.5:
         return False
     weights, vectors = sound["loudness"][::STEP_FRAMES, 0] ** 2, voice_vectors(sound.tables["voice"])
-    spread = np.sqrt(max(1 - np.sum(np.average(vectors, axis=0, weights=weights) ** 2), 0))
+    spread = max(1 - float(np.sum(np.average(vectors, axis=0, weights=weights) ** 2)), 0) ** 0.5
     pitch = sound["pitch"][:, 0]
     glides = np.minimum(np.abs(np.diff(pitch)), 1)[(pitch[1:] > 0) & (pitch[:-1] > 0)]
     steady = len(glides) > 0 and glides.mean() < _LEAST_GLIDE
