@@ -6,6 +6,7 @@ It needs the public ratings in $EARMARK_DATA and the `flite` command, and fetche
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from training.perception.anchors import constructed, features
 
 # Under the 1 in 20 that is promised, to leave room for larger libraries. Retakes of words leave less room.
 FALSE_RATES = {"mfcc": 0.025, "voice": 0.03}
+# Long, steady sounds such as engines and drones resemble each other, and the clips here hold too few of them.
+TEXTURE_MARGIN = 0.88
 
 
 def anchored(weights: dict[str, float], rough: Rough, sound: material.Material, alike: list[Examples]) -> Model:
@@ -49,7 +52,9 @@ def general() -> Model:
     examples = rated()[0]
     model = run_training(examples, features=None, miss_rate=MISS_RATE).model
     alike = [examples[examples.similar], _with_narrow_band(list(material.second_hits()), 3.5)]
-    return anchored(model.weights, "mfcc", material.general(), alike)
+    model = anchored(model.weights, "mfcc", material.general(), alike)
+    midpoints = np.where(np.array(model.scale.seconds) > 2, TEXTURE_MARGIN, 1) * model.scale.midpoints
+    return replace(model, scale=replace(model.scale, midpoints=np.maximum.accumulate(midpoints).tolist()))
 
 
 def speech() -> Model:
