@@ -29,7 +29,7 @@ import soundfile
 import soxr
 
 import earmark
-from benchmarks.support import CACHE, Material, Product, audio_files, excerpts
+from benchmarks.support import CACHE, Material, Product, audio_files, excerpts, write
 from benchmarks.trials import identify as trial
 from earmark.audio import RATE, Facts
 from earmark.audio.decoding import read
@@ -119,7 +119,7 @@ def files(amount: str) -> dict[str, float]:
         seconds = (second for sound in sounds for second in sound[: len(sound) // RATE * RATE].reshape(-1, RATE))
         for number, second in zip(range(int(amount)), seconds, strict=False):
             (folder / f"{number // 200:03}").mkdir(parents=True, exist_ok=True)
-            soundfile.write(folder / f"{number // 200:03}" / f"{number:06}.wav", second, RATE)
+            write(folder / f"{number // 200:03}" / f"{number:06}.wav", second / 32767, RATE)
     return indexed(f"files-{amount}", folder)
 
 

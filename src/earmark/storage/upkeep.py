@@ -22,7 +22,7 @@ Settings = Mapping[str, Mapping[str, Any]]
 # The share by which a library changes between fits. New music in a space that was fitted to speech finds its genre six
 # points less often, and a fit is cheap. Any fixed share keeps the mean cost of adding a file constant.
 _REFIT = 0.1
-_RELEASE_SECONDS = 0.03
+_RELEASE_SECONDS = 0.005  # a build can touch every page of a 64-hour table in 30 ms
 _MERGED = 0  # the id of a merged part until it is committed
 
 
