@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from earmark.library.training import train
     from earmark.passages.settings import Cascade
 
+__version__ = "0.1.0"
 __all__ = ["Cascade", "EarmarkError", "Library", "Match", "Neighbour", "compare", "evaluate", "train"]
 
 _HOMES = {
@@ -36,3 +37,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'earmark' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

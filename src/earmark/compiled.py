@@ -25,7 +25,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("earmark."):
             self.announced = True
-            logging.getLogger("earmark").info("Compiling for this processor. It takes some seconds, once.")
+            logging.getLogger("earmark").info("Compiling for this processor. Each part is compiled only once.")
 
     def on_end(self, ended: Any) -> None:
         """Nothing is said when a kernel is ready."""

@@ -78,6 +78,13 @@ def test_extract_writes_the_passage_and_never_over_a_file(search, tmp_path):
     np.testing.assert_allclose(sound[:RATE, 0], cut(SONG, match["start"], match["end"])[:RATE], atol=1e-3)
 
 
+def test_by_time_gives_a_log(search, tmp_path):
+    programme = write(tmp_path / "programme.wav", np.concatenate([cut(SONG, 50, 53), noise(3), cut(SONG, 10, 20)]))
+    for words, starts in (([], [10, 50]), (["--by-time"], [50, 10])):
+        found = lines(search(programme, "--same", "--json", *words))
+        assert [match["start"] for match in found] == pytest.approx(starts, abs=0.3)
+
+
 def test_times_may_be_typed_as_on_a_clock(search):
     (match,) = lines(search("=clip.wav", "--same", "--json", "--start", "0:00:01.5", "--end", "0:03.5"))
     assert (match["query_start"], match["start"], match["end"]) == pytest.approx((1.5, 63.5, 65.5), abs=0.1)
@@ -117,6 +124,8 @@ def test_explain_goes_to_stderr(search):
         (["--cascade", "depth=3"], "not one of"),
         (["--cascade", "nbest=many"], "whole number"),
         (["--model", "missing.json"], "missing.json"),
+        (["--under", "audio", "--under", "."], "give it once"),
+        (["--extract", "noise.wav"], "is a file"),
         (["--in", "audio", "--under", "audio"], "leave out --under"),
     ],
 )

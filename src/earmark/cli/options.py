@@ -1,11 +1,13 @@
 """Options and value types that several commands share."""
 
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
+Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -37,6 +39,17 @@ def output_file(*suffixes: str) -> click.Path:
     return _OutputFile(*suffixes)
 
 
+def one_folder(*names: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    """An option that is refused when it is repeated. Click would keep the last, and search less than was asked."""
+
+    def only(context: click.Context, parameter: click.Parameter, values: Sequence[Path]) -> Path | None:
+        if len(values) > 1:
+            raise click.BadParameter("give it once, with a folder that holds all that is to be searched.")
+        return values[0] if values else None
+
+    return click.option(*names, type=PATH, multiple=True, callback=only, metavar=metavar, help=help)
+
+
 TIME = _Time()
 
 library = click.option(
@@ -47,6 +60,6 @@ library = click.option(
     help="The library's folder. By default $EARMARK_LIBRARY, else your data folder.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON Lines in place of a table.")
-under = click.option("--under", type=PATH, metavar="FOLDER", help="Keep to the recordings in this folder.")
+under = one_folder("--under", metavar="FOLDER", help="Keep to the recordings in this folder.")
 model = click.option("--model", metavar="MODEL", help="'speech', 'general', or a file from `earmark train`.")
 plot = click.option("--plot", type=output_file(".png", ".svg", ".pdf"), help="Draw to a .png, .svg or .pdf file.")

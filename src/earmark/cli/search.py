@@ -21,6 +21,8 @@ from earmark.library.results import Match
 from earmark.passages.settings import Cascade, Stage
 
 STDIN = "-"
+_LEAST_COPY_SCORE = 3.5
+_FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
 def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> Cascade:
@@ -41,14 +43,15 @@ def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence
 @click.option("--min-score", type=click.FloatRange(1, 4), default=2.5, metavar="S", help="2.5 by default; 1 shows all.")
 @click.option("--start", type=options.TIME, help="Search for the clip from this time on, such as 1:23.5.")
 @click.option("--end", type=options.TIME, help="Search for the clip up to this time.")
-@click.option("--in", "inside", type=options.PATH, metavar="PATH", help="Index PATH first, and keep to it.")
+@options.one_folder("--in", "inside", metavar="PATH", help="Index PATH first, and keep to it.")
 @options.under
 @options.model
 @click.option("--cascade", multiple=True, metavar="NAME=VALUE", callback=_cascade, help="Set a parameter of a stage.")
 @click.option("--explain", is_flag=True, help="Show each stage's candidates and time.")
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="table", help="Labels are for Audacity.")
 @options.as_json
-@click.option("--extract", "folder", type=options.PATH, metavar="DIR", help="Write each passage to DIR as a WAV file.")
+@click.option("--by-time", is_flag=True, help="List a clip's results in order of time, as a log, not best first.")
+@click.option("--extract", "folder", type=_FOLDER, metavar="DIR", help="Write each passage to DIR as a WAV file.")
 @options.library
 def command(
     clips: Sequence[str],
@@ -56,6 +59,7 @@ def command(
     explain: bool,
     form: str,
     as_json: bool,
+    by_time: bool,
     folder: Path | None,
     library_path: Path | None,
     **settings: Any,
@@ -72,6 +76,8 @@ def command(
         settings["under"] = inside
     live = settings["same"] and list(clips) == [STDIN] and settings["start"] is None and settings["end"] is None
     batches = _follow(library, settings) if live else _search(library, clips, explain, settings)
+    if by_time:
+        batches = (sorted(matches, key=lambda m: (round(m.query_start), m.path, m.start)) for matches in batches)
     FORMATS["json" if as_json else form](_extracted(batches, folder) if folder else batches)
 
 
@@ -87,9 +93,14 @@ def _search(library: Library, clips: Sequence[str], explain: bool, settings: dic
             counts = " -> ".join(f"{n:,}" for n in (stage.candidates_in, stage.candidates_out) if n is not None)
             warn(f"{clips[number]}: {stage.name:<9}{counts:>22}{stage.seconds * 1000:9.1f} ms")
         if not matches:
-            hint = "no copies found" if settings["same"] else f"nothing scores {settings['min_score']:g} or more"
-            warn(f"{clips[number]}: {hint}.")
+            warn(f"{clips[number]}: {_nothing(settings['same'], settings['min_score'])}")
         yield matches
+
+
+def _nothing(same: bool, min_score: float) -> str:
+    if same and min_score <= _LEAST_COPY_SCORE:
+        return "no copies found."
+    return f"nothing scores {min_score:g} or more." + " A lower --min-score shows the nearest." * (min_score > 1)
 
 
 def _follow(library: Library, settings: dict[str, Any]) -> Batches:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -30,8 +31,8 @@ def similar(
     """See `Library.similar`."""
     if not clips:
         raise EarmarkError("give at least one clip to find the neighbours of")
-    if isinstance(unlike, str | os.PathLike):
-        unlike = [unlike]
+    if not isinstance(unlike, list | tuple) or (unlike and isinstance(unlike[0], np.ndarray)):
+        unlike = [cast(Clip, unlike)]  # one clip, which may itself be a tuple
     like, away = ([example_of(snapshot, clip) for clip in group] for group in (clips, unlike))
     return neighbours_of(snapshot, like, away, name=query_name(clips), top=top, method=method, under=under)
 
