@@ -2,7 +2,7 @@
 
     python -m benchmarks.honesty
 
-The material is the trials', on which no model was trained or calibrated.
+The material is the trials', on which no model was trained.
 """
 
 import json
