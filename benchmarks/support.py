@@ -12,6 +12,7 @@ import tempfile
 import time
 import wave
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -112,9 +113,10 @@ def excerpts(folder: Path, seconds: float, count: int) -> list[tuple[np.ndarray,
     """Clips for the Python API, from 10 s into recordings that are spread over `folder`."""
     clips = []
     for path in np.random.default_rng(0).permutation(audio_files(folder)):
-        sound = decoding.read(path, start=10, end=10 + seconds)
-        if len(sound) > 0.99 * seconds * audio.RATE and rms(sound) > 1e-3:
-            clips.append((sound, audio.RATE))
+        with suppress(earmark.EarmarkError):  # it ends before then
+            sound = decoding.read(path, start=10, end=10 + seconds)
+            if len(sound) > 0.99 * seconds * audio.RATE and rms(sound) > 1e-3:
+                clips.append((sound, audio.RATE))
         if len(clips) == count:
             break
     return clips

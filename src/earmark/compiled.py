@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,20 +16,28 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 def kernel(function: Function) -> Function:
     """Compile `function` with Numba at its first call. Indices are not checked, so the caller checks shapes."""
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)
-    return cast(Function, compile_(function))
+    compile_ = partial(numba.njit, nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)
+    try:
+        return cast(Function, compile_(cache=True)(function))
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        _ANNOUNCER.notice = (
+            "Compiling for this processor. Set $NUMBA_CACHE_DIR to a writable folder to do it only once."
+        )
+        return cast(Function, compile_()(function))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
+    notice = "Compiling for this processor. Each part is compiled only once."
     announced = False
 
     def on_start(self, started: Any) -> None:
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("earmark."):
             self.announced = True
-            logging.getLogger("earmark").info("Compiling for this processor. Each part is compiled only once.")
+            logging.getLogger("earmark").info(self.notice)
 
     def on_end(self, ended: Any) -> None:
         """Nothing is said when a kernel is ready."""
 
 
-event.register("numba:compile", _Announcer())
+_ANNOUNCER = _Announcer()
+event.register("numba:compile", _ANNOUNCER)

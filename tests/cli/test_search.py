@@ -139,3 +139,10 @@ def test_a_missing_library_says_how_to_make_one(run, home):
     result = run("search", home / "=clip.wav")
     assert result.exit_code == 2
     assert "earmark index" in result.stderr
+
+
+def test_a_fault_is_not_mistaken_for_nothing_found(search, monkeypatch):
+    monkeypatch.setattr(earmark.Library, "search", lambda *_, **__: 1 / 0)
+    result = search("=clip.wav")
+    assert result.exit_code == 2
+    assert "ZeroDivisionError" in result.stderr

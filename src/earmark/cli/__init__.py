@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import sys
+import traceback
 from importlib import import_module
 from io import TextIOWrapper
 from typing import Any, cast
@@ -40,6 +41,11 @@ class _Commands(click.Group):
             ctx.exit(FAILED)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception:  # a fault of ours: Python's own status, 1, would say that nothing was found
+            traceback.print_exc()
+            ctx.exit(FAILED)
 
 
 class _ToStderr(logging.Handler):

@@ -45,14 +45,17 @@ def _pair(a: Path, b: Path, model: str | None, plot: Path | None, as_json: bool)
     if as_json:
         print_json([vars(result) | {"shared": shared}])
     else:
+        if shared:  # first, because a part of a file is not like the whole of it
+            rows = [
+                (f"{clock(r.a_start)}-{clock(r.a_end)}", f"{clock(r.b_start)}-{clock(r.b_end)}", f"{r.offset:+.2f} s")
+                for r in shared
+            ]
+            print_table(("in a", "in b", "offset"), rows, title="The same recorded sound")
+            click.echo("\nEach file as a whole: ", nl=False)
         click.echo(f"{click.style(verdict, bold=True)}  (model: {printable(result.model)})")
         for label, names in [("agree", result.agree), ("differ", result.differ)]:
             listed = ", ".join(f"{name} {result.distances[name]:.2f}" for name in names)
             click.echo(f"{label:8}{listed or 'none'}")
-        if shared:
-            rows = [(f"{clock(r.a_start)}-{clock(r.a_end)}", f"{clock(r.b_start)}-{clock(r.b_end)}") for r in shared]
-            click.echo()
-            print_table(("in a", "in b"), rows, title="The same recorded sound")
     if plot:
         from earmark.perception.plots import alignment_figure
 
