@@ -122,6 +122,7 @@ def test_arrays_of_any_type_are_scaled_and_left_alone(kind, scale, middle):
         (io.BytesIO(plain(np.zeros((9, 200)))), "200 channels"),
         ("no/such/file.wav", "No such file"),
         ("nul\0.wav", "name"),
+        (".", "folder"),
     ],
 )
 def test_what_gives_no_sound_is_refused_with_its_cause(clip, cause):
@@ -140,6 +141,11 @@ def test_a_start_beyond_the_end_is_refused(tmp_path, name, start):
 def test_an_impossible_range_is_refused(start, end):
     with pytest.raises(AudioError, match="no sound from"):
         read((tone(440), RATE), start=start, end=end)
+
+
+def test_a_time_must_be_a_number():
+    with pytest.raises(AudioError, match="numbers of seconds"):
+        read((tone(440), RATE), start="0:01")
 
 
 def test_a_single_sample_is_sound():
@@ -235,9 +241,7 @@ def test_a_pipe_gives_its_sound_as_it_arrives(name):
     assert samples / RATE == pytest.approx(SECONDS, abs=0.1)
 
 
-@pytest.mark.parametrize(
-    ("error", "raised"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(5, "I/O"), AudioError)]
-)
+@pytest.mark.parametrize(("error", "raised"), [(KeyboardInterrupt, KeyboardInterrupt), (OSError, AudioError)])
 def test_a_failed_read_is_not_taken_for_the_end(error, raised):
     class Failing(io.BytesIO):
         def read1(self, count):

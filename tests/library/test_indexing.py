@@ -110,10 +110,13 @@ def test_an_edit_under_a_new_name_is_no_move(library, audio):
 
 @pytest.mark.parametrize("move", [Path.rename, lambda old, new: (shutil.copytree(old, new), shutil.rmtree(old))])
 def test_a_moved_root_is_followed_when_it_is_named(library, audio, tmp_path, analysed, move):
+    (audio / "bad.mp3").write_text("not sound")
+    library.add()
     move(audio, tmp_path / "elsewhere")
     assert counts(library.add(tmp_path / "elsewhere")) == {"moved": 3}
     assert [root.path for root in library.info().roots] == [tmp_path / "elsewhere"]
-    assert not analysed
+    assert [problem.path for problem in library.info().skipped] == [tmp_path / "elsewhere/bad.mp3"]
+    assert set(analysed) == {"bad.mp3"}
 
 
 def test_deleted_files_and_folders_go(library, audio):
@@ -315,6 +318,7 @@ def test_bad_arguments_make_no_library(tmp_path, audio):
         ([""], {}, "no such file"),
         ([tmp_path / "pipe.wav"], {}, "pipe"),
         ([], {}, "no library"),
+        ([[audio]], {}, "not a list"),
         ([audio], {"jobs": 0}, "one job"),
         ([audio], {"settings": {"passages": {"nbest": 99}}}, "nbest"),
         ([audio], {"settings": {"pasages": {}}}, "passages.classes"),

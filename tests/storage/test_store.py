@@ -95,6 +95,10 @@ def test_under_means_a_whole_folder_or_a_file(library, tmp_path):
     assert names(tmp_path / "audio/Early days/../Early/01.wav") == ["01"]
     with pytest.raises(EarmarkError, match="no recording under"):
         names(tmp_path / "audio/Ear")
+    (tmp_path / "empty").mkdir()
+    library.add(tmp_path / "empty")
+    with pytest.raises(EarmarkError, match="no audio"):
+        names(tmp_path / "empty")
 
 
 def test_listing_filters_by_words_and_pages(library):

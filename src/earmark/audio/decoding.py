@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby
+from numbers import Real
 from typing import BinaryIO, cast
 
 import numpy as np
@@ -52,6 +53,8 @@ class Decoder:
         self.warnings: list[str] = []
         self._clip, self._rate = clip, rate
         self._start, self._end = start or 0, math.inf if end is None else end
+        if not isinstance(self._start, Real) or not isinstance(self._end, Real):
+            raise AudioError(self.name, "start and end must be numbers of seconds")
         if not 0 <= self._start < self._end:
             raise AudioError(self.name, f"there is no sound from {self._start:g} s to {self._end:g} s")
 
@@ -87,6 +90,8 @@ class Decoder:
                         break
         except UnreadableError as error:
             raise AudioError(self.name, str(error)) from None
+        except IsADirectoryError:
+            raise AudioError(self.name, "it is a folder. Name the files in it, as in FOLDER/*.wav") from None
         except OSError as error:
             raise AudioError(self.name, f"it cannot be read ({error.strerror or error})") from error
         if not given:

@@ -61,7 +61,9 @@ def index_with_progress(
     for problem in report.skipped:
         warn(f"{short_path(problem.path)}: {problem.reason}. Skipped.")
     for problem in report.unreachable:
-        warn(f"{problem.path}: {problem.reason}. If it is gone for good, `earmark remove` forgets them.")
+        warn(
+            f"{problem.path}: {problem.reason}. If it has moved, index its new place; if it is gone, `earmark remove` it."
+        )
     indexed = report.added + report.updated
     if always_report or indexed or report.moved or report.removed or report.skipped:
         warn(_summary(report, monotonic() - began))
@@ -80,7 +82,8 @@ def _summary(report: IndexReport, took_seconds: float) -> str:
     }
     rest = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     if not indexed:
-        return f"Nothing new to index: {rest}." if rest else "No audio files were found."
+        nothing = "Nothing new to index." if report.unreachable else "No audio files were found."
+        return f"Nothing new to index: {rest}." if rest else nothing
     lead = f"Indexed {counted(indexed, 'file')} ({duration(report.seconds)}) in {duration(took_seconds)}"
     return f"{lead}; {rest}." if rest else f"{lead}."
 

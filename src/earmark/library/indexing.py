@@ -35,6 +35,7 @@ def add(
     progress: Callable[[Progress], None] | None = None,
 ) -> IndexReport:
     """See `Library.add`."""
+    _check_paths(paths)
     exclude = [exclude] if isinstance(exclude, str) else exclude
     if jobs is not None and jobs < 1:
         raise EarmarkError(f"At least one job is needed, not {jobs}.")
@@ -52,6 +53,7 @@ def add(
 
 def remove(store: Store, paths: Sequence[PathName]) -> int:
     """See `Library.remove`."""
+    _check_paths(paths)
     names = [name for path in paths for name in spellings(path)]
     with writing(store.path) as writer:
         with writer.transaction():
@@ -62,6 +64,12 @@ def remove(store: Store, paths: Sequence[PathName]) -> int:
             writer.drop_roots([*inside, *(root for root in roots if not root.whole)])
         Upkeep(writer, store.indexers).finish()
     return count
+
+
+def _check_paths(paths: Sequence[object]) -> None:
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise EarmarkError(f"Each argument must be one path, not a {type(path).__name__}. Unpack many with *paths.")
 
 
 def _is_usable(path: PathName) -> bool:
@@ -132,7 +140,12 @@ def apply(
             in_background(store.indexers)  # their imports pass while the workers start
             run.analyse(analysts, upkeep)
     with writer.transaction():
-        writer.drop_roots(root for root in writer.roots if not root.whole or not os.path.lexists(root.path))
+        vanished = [root for root in writer.roots if not os.path.lexists(root.path)]
+        writer.catalogue.executemany(  # when all of a root's recordings have moved, nothing is left to wait for
+            "DELETE FROM skipped WHERE root = :id AND NOT EXISTS (SELECT 1 FROM recordings WHERE root = :id)",
+            [{"id": root.id} for root in vanished],
+        )
+        writer.drop_roots([*vanished, *(root for root in writer.roots if not root.whole)])
     upkeep.finish()
     away = Counter(changes.away.values())
     return IndexReport(

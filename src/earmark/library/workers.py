@@ -150,7 +150,7 @@ class Workers:
             with self._compiling:
                 if not self._announced:
                     self._announced = True
-                    logging.getLogger("earmark").info("Compiling the analysis for this processor. It is done once.")
+                    logging.getLogger("earmark").info("Compiling for this processor. Each part is compiled only once.")
                 worker.ask(True)
                 worker.answer(_START_SECONDS)
         worker.warm = True

@@ -72,6 +72,8 @@ class Snapshot:
                 inside = None
                 if folders is not None:
                     inside = [row[0] for folder in folders for row in self._roots.rows_under(folder, columns="id")]
+                    if not inside and any(self._roots.at(folder, whole=True) for folder in folders):
+                        raise LibraryError(f"{under} held no audio that could be read when it was last indexed.")
                     if not inside:
                         raise LibraryError(f"The library holds no recording under {under}. `earmark index` adds them.")
                 self._parts[folders] = [
