@@ -61,9 +61,7 @@ def index_with_progress(
     for problem in report.skipped:
         warn(f"{short_path(problem.path)}: {problem.reason}. Skipped.")
     for problem in report.unreachable:
-        warn(
-            f"{problem.path}: {problem.reason}. If it has moved, index its new place; if it is gone, `earmark remove` it."
-        )
+        warn(f"{problem.path}: {problem.reason}. If it moved, index its new place; if not, see `earmark remove`.")
     indexed = report.added + report.updated
     if always_report or indexed or report.moved or report.removed or report.skipped:
         warn(_summary(report, monotonic() - began))
