@@ -17,6 +17,7 @@ from earmark.features.stretches import Stretches
 from earmark.passages.candidates import in_slots
 from earmark.passages.cascade import Passage, Search
 from earmark.perception.model import default_model
+from earmark.perception.speech import heard_part
 from earmark.perception.stages import slack_steps
 from earmark.storage.parts import Part
 
@@ -37,8 +38,8 @@ class FullSearch(Search):
         return np.concatenate(found)
 
 
-def clip_of(path: Path, seconds: float | None = None) -> Stretches:
-    return Stretches.whole(analyse(Decoder(path, end=seconds), [FRAMES]).tables).trimmed()[1]
+def clip_of(path: Path) -> Stretches:
+    return heard_part(analyse(Decoder(path), [FRAMES]).tables)[1]
 
 
 def best_passages(parts: Sequence[Part], clip: Stretches, cascade: Cascade | None, min_score: float) -> list[Passage]:

@@ -14,9 +14,10 @@ def pair(tmp_path):
 
 def test_a_pair_gets_its_score_words_and_features(run, pair):
     lines = run("compare", pair[0], pair[0]).stdout.splitlines()
-    assert lines[0] == "4.00  almost the same  (model: general)"
-    assert lines[1].startswith("agree")
-    assert lines[2].split() == ["differ", "none"]
+    assert lines[0] == "The same recorded sound"
+    assert lines[-3] == "Each file as a whole: 4.00  almost the same  (model: general)"
+    assert lines[-2].startswith("agree")
+    assert lines[-1].split() == ["differ", "none"]
 
 
 def test_json_and_a_plot(run, pair, tmp_path):

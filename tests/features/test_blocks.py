@@ -49,3 +49,8 @@ def test_there_is_a_frame_for_every_20_ms_begun(samples):
 def test_the_paper_numbers_its_features_along_the_rows_of_its_table():
     numbered = {number: features.PAPER_FEATURES[number - 1] for number in (1, 5, 10, 14, 16, 27)}
     assert numbered == {1: "pitch", 5: "chroma", 10: "lsp", 14: "mfcc", 16: "plp", 27: "roll_off_90"}
+
+
+def test_deltas_do_not_see_past_the_end():
+    found = features.extract((SOUND[: 25 * 320 - 300], RATE), ["centroid", "centroid_delta"])
+    np.testing.assert_allclose(found["centroid_delta"], features.delta(found["centroid"]), atol=1e-3)

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from earmark.arrays import Array, Floats
+from earmark.arrays import Array, Floats, Integers
 from earmark.audio import RATE
 from earmark.compiled import kernel
 
@@ -58,6 +58,12 @@ class Block:
     def core_steps(self) -> slice:
         """`core`, for an array with one row a step."""
         return slice(self.core.start // STEP_FRAMES, self.core.stop // STEP_FRAMES)
+
+    @property
+    def bounds(self) -> Integers:
+        """Offsets that part the sound's own frames from the empty one that may fill its last step."""
+        own = -(-self.sound_samples // HOP) - self.first if self.core.stop == len(self) else len(self)
+        return np.array([0, own, len(self)])
 
     def around_frames(self, width: int) -> Floats:
         """The samples from the start of the first frame's window of `width` to the end of the last one's."""

@@ -30,7 +30,7 @@ class Measured(dict[str, Floats]):
 
     def __missing__(self, name: str) -> Floats:
         if name.endswith("_delta") and name not in _SOURCES:
-            self[name] = delta(self[name.removesuffix("_delta")])
+            self[name] = delta(self[name.removesuffix("_delta")], self.block.bounds)
         else:
             names, measure = _SOURCES[name]
             values = measure(self)
@@ -45,7 +45,7 @@ def decibels(power: Floats) -> Floats:
 
 _RECIPES: dict[tuple[str, ...], Callable[[Measured], Any]] = {
     ("pitch", "periodicity"): lambda m: waveform.pitch(m.block.around_frames(waveform.PITCH_WINDOW)),
-    ("pitch_delta",): lambda m: pitch_delta(m["pitch"]),
+    ("pitch_delta",): lambda m: pitch_delta(m["pitch"], m.block.bounds),
     ("mean_square", "intensity", "zcr"): lambda m: waveform.levels(m.block.around_frames(WINDOW)),
     ("energy",): lambda m: decibels(m["mean_square"]),
     ("auditory",): lambda m: cepstra.auditory_spectrum(m.block.power),

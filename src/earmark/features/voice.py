@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Floats
+from earmark.arrays import Array, Arrays, Flags, Floats
 from earmark.features.banks import mel_edges, triangles
 from earmark.features.blocks import HERTZ, STEP_FRAMES, Block
 
@@ -46,6 +46,16 @@ def speech_share(codes: Array) -> float:
     votes = codes[:, DIMENSIONS] / _FULL_SCALE
     speech = (votes - _SURE).clip(min=0).sum() / (1 - _SURE)
     return float(speech / (speech - votes.clip(max=0).sum() + _DOUBT_STEPS))
+
+
+def is_spoken(codes: Array) -> Flags:
+    """For each step, whether it is more likely speech than a pause or another sound."""
+    return np.asarray(codes[:, DIMENSIONS] > _FULL_SCALE // 2)
+
+
+def is_pause(codes: Array) -> Flags:
+    """For each step, whether its vector lies near the one that all pauses are trained towards."""
+    return np.asarray(codes[:, 0] > 0.8 * _FULL_SCALE)
 
 
 def relative_levels(bands: Floats) -> Floats:

@@ -15,7 +15,7 @@ from earmark.audio.decoding import Decoder
 from earmark.errors import AudioError, EarmarkError, SilentClipError
 from earmark.features.blocks import STEP_FRAMES, STEP_SECONDS, WINDOW
 from earmark.features.measured import decibels
-from earmark.features.stretches import Stretches, is_silent
+from earmark.features.stretches import is_silent
 from earmark.features.waveform import levels
 from earmark.library.copying import CLIP, copies_of, stream_copies
 from earmark.library.results import Match
@@ -23,6 +23,7 @@ from earmark.passages.candidates import Span
 from earmark.passages.cascade import Passage, Search
 from earmark.passages.settings import Cascade, Stage
 from earmark.perception.model import default_model, load_model
+from earmark.perception.speech import heard_part
 from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot
 
@@ -104,7 +105,7 @@ def search(
     if not same and (room := (top or DEFAULT_TOP) - len(matches)) > 0:
         places = [*itself, *((copy.recording, copy.start, copy.end) for copy in copies)]
         taken = [Span(id_, math.floor(low / STEP_SECONDS), math.ceil(high / STEP_SECONDS)) for id_, low, high in places]
-        skipped_frames, heard = Stretches.whole(analysis.tables).trimmed()
+        skipped_frames, heard = heard_part(analysis.tables)
         passages = Search(parts, heard, chosen or default_model(heard), cascade or Cascade(), room, taken)
         found = passages.run(min_score, lap)
         recordings = snapshot.recordings(passage.span.recording for passage in found)

@@ -18,6 +18,7 @@ from earmark.features.blocks import HOP_SECONDS
 from earmark.features.stored import decoded
 from earmark.features.stretches import Stretches, is_silent
 from earmark.perception.ratings import Excerpt, Pair
+from earmark.perception.speech import heard_part
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -46,7 +47,7 @@ def read_sound(clip: Clip, start: float | None = None, end: float | None = None)
     tables = analyse(decoder, [FRAMES]).tables
     if is_silent(decoded(tables["frames"], "energy")):
         raise SilentClipError(decoder.name, "it is silent, so there is nothing to compare")
-    skipped_frames, features = Stretches.whole(tables).trimmed()
+    skipped_frames, features = heard_part(tables)
     return Sound(decoder.name, (start or 0) + skipped_frames * HOP_SECONDS, features)
 
 

@@ -12,7 +12,7 @@ from earmark.arrays import Floats
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.measured import PAPER_FEATURES
 from earmark.features.stretches import Stretches
-from earmark.features.voice import voice_vectors
+from earmark.features.voice import is_pause, voice_vectors
 from earmark.perception import dtw
 from earmark.perception.profiles import PROPERTIES, Profiles
 
@@ -76,8 +76,10 @@ def _retake(voice: Floats, colour: Floats, heard: Floats) -> Floats:
 
 
 def _heard(stretches: Stretches) -> Floats:
-    loud = np.add.reduceat(stretches["energy"][:, 0] > _PAUSE_DB, stretches.offsets[:-1], dtype=np.int64)
-    return np.asarray(loud / stretches.lengths, np.float32)
+    """The share of frames that are no pause, either quiet or filled with noise. It is never 0."""
+    pauses = np.repeat(is_pause(stretches.tables["voice"]), STEP_FRAMES) | (stretches["energy"][:, 0] <= _PAUSE_DB)
+    heard = np.add.reduceat(~pauses, stretches.offsets[:-1], dtype=np.int64)
+    return np.asarray(np.maximum(heard, 1) / stretches.lengths, np.float32)
 
 
 def step_rows(stretches: Stretches, name: str) -> Floats:

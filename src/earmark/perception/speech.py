@@ -1,13 +1,16 @@
-"""Whether a sound is speech, for the choice of a model."""
+"""Whether a sound is speech, for the choice of a model, and which part of it is."""
 
 import numpy as np
 
+from earmark.arrays import Arrays
 from earmark.features.blocks import STEP_FRAMES, STEP_SECONDS
 from earmark.features.stretches import Stretches
-from earmark.features.voice import speech_share, voice_vectors
+from earmark.features.voice import is_spoken, speech_share, voice_vectors
 
 _LEAST_GLIDE = 0.1  # semitones a frame
 _LEAST_SPREAD = ([0.1, 0.5], [0.3, 0.62])  # by the seconds of loud sound: a short word may hold only one vowel
+_ABOVE_ROOM_DB = 4
+_SPARE_STEPS = 2  # stay beyond the last spoken step, for a weak consonant
 
 
 def is_speech(sound: Stretches) -> bool:
@@ -23,3 +26,24 @@ def is_speech(sound: Stretches) -> bool:
     glides = np.minimum(np.abs(np.diff(pitch)), 1)[(pitch[1:] > 0) & (pitch[:-1] > 0)]
     steady = len(glides) > 0 and glides.mean() < _LEAST_GLIDE
     return bool(spread > np.interp(weights.sum() * STEP_SECONDS, *_LEAST_SPREAD) and not steady)
+
+
+def _spoken_part(sound: Stretches) -> tuple[int, Stretches]:
+    """A single stretch less the room's noise before and after its speech, and the frames that went from its start.
+
+    That noise is too loud for `Stretches.trimmed`, and would match the pauses of anything.
+    """
+    energy = sound["energy"].reshape(-1, STEP_FRAMES).max(axis=1)
+    spoken = np.flatnonzero(is_spoken(sound.tables["voice"]) & (energy > np.percentile(energy, 10) + _ABOVE_ROOM_DB))
+    if not len(spoken):
+        return 0, sound
+    spare = np.array([spoken[0], len(energy) - 1 - spoken[-1]])
+    lead, tail = np.where(spare > 2 * _SPARE_STEPS, spare - _SPARE_STEPS, 0)
+    return int(lead) * STEP_FRAMES, Stretches.cut(sound.tables, np.array([lead]), np.array([len(energy) - tail]))
+
+
+def heard_part(tables: Arrays) -> tuple[int, Stretches]:
+    """What is compared of a whole clip, and the frames that went from its start: no quiet ends, and no room noise."""
+    quiet_frames, sound = Stretches.whole(tables).trimmed()
+    noise_frames, spoken = _spoken_part(sound)
+    return (quiet_frames + noise_frames, spoken) if is_speech(sound) else (quiet_frames, sound)
