@@ -8,6 +8,7 @@ from earmark.audio import RATE
 from earmark.library.sounds import read_sound
 from earmark.perception.speech import is_speech
 from tests import sounds
+from tests.features.test_voice import say
 from tests.notes import note
 
 DATA = Path(os.environ.get("EARMARK_DATA", "absent"))
@@ -23,3 +24,11 @@ def test_notes_music_and_noise_are_not_speech():
 def test_words_are_speech_and_sung_vowels_are_not(pattern, share):
     found = [is_speech(read_sound(path).features) for path in DATA.glob(pattern)]
     assert np.mean(found) == pytest.approx(share, abs=0.05)
+
+
+@pytest.mark.parametrize("snr_db", [30, 20])
+def test_the_rooms_noise_around_a_word_is_left_out(snr_db):
+    word = say("uai", seconds=0.4)
+    clip = np.pad(word, RATE) + sounds.noise(2.4) * word.std() * 10 ** (1 - snr_db / 20)
+    heard = read_sound((clip, RATE))
+    assert (heard.start, heard.end) == pytest.approx((1, 1.4), abs=0.13)
