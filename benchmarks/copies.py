@@ -1,6 +1,6 @@
 """The limits of the search for copies. Each step prints one line of JSON.
 
-python -m benchmarks.copies chance        # false matches between the recordings of `identify`
+python -m benchmarks.copies chance        # matches between the recordings of `identify`
 python -m benchmarks.copies short         # excerpts of 0.2 to 0.5 s
 python -m benchmarks.copies changes       # how far speed, tempo and pitch may change
 python -m benchmarks.copies samples       # drum samples: searched for, and grouped as duplicates
@@ -47,29 +47,32 @@ def _as_mp3(sound: np.ndarray, rate: int) -> io.BytesIO:
     return file
 
 
+CODINGS = {"clean": lambda sound, rate: (sound, rate), "mp3": _as_mp3}
+
+
 def chance() -> dict[str, object]:
     """Each recording as a clip. Many are by one composer, or of one actor, which is harder than unrelated sound."""
     library, paths = _library(), audio_files(identify.prepare(Material()) / "recordings")
-    false = [
+    found = [
         (path.name, match.path.name, round(match.end - match.start, 1), round(match.score, 2))
         for path in paths
         for match in library.search(path, same=True)
         if match.path != path
     ]
-    return {"hours": library.info().seconds / 3600, "false": false}
+    return {"hours": library.info().seconds / 3600, "matches": found}
 
 
 def short() -> dict[str, float]:
-    """The share of MP3 excerpts that are found within 0.1 s of their place."""
+    """The share of excerpts that are found within 0.1 s of their place."""
     library, figures = _library(), {}
     for seconds in (0.2, 0.3, 0.5):
-        figures[f"{seconds} s"] = np.mean([
-            any(
-                match.path == path and abs(match.start - match.query_start - start) < 0.1
-                for match in library.search(_as_mp3(sound, support.RATE), same=True)
-            )
-            for path, start, sound in _excerpts(seconds, 100)
-        ])  # fmt: skip
+        excerpts = list(_excerpts(seconds, 100))
+        for name, coded in CODINGS.items():
+            hits = 0
+            for path, start, sound in excerpts:
+                matches = library.search(coded(sound, support.RATE), same=True)
+                hits += any(one.path == path and abs(one.start - one.query_start - start) < 0.1 for one in matches)
+            figures[f"{name} {seconds} s"] = hits / len(excerpts)
     return figures
 
 
@@ -93,15 +96,16 @@ def samples() -> dict[str, float]:
         return bool(np.abs(signal.correlate(a, b)).max() < 0.97 * np.linalg.norm(a) * np.linalg.norm(b))
 
     sounds = {str(n): read(path, end=0.2) for n, path in enumerate(audio_files(debian("hydrogen-drumkits")))}
+    sounds = {name: sound / np.abs(sound).max() for name, sound in sounds.items() if np.abs(sound).max() > 1e-3}
     with tempfile.TemporaryDirectory() as scratch:
         paths = [Path(scratch, f"{name}.flac") for name in sounds]
         for path in paths:
-            soundfile.write(path, sounds[path.stem] / max(np.abs(sounds[path.stem]).max(), 1e-9), RATE)
+            soundfile.write(path, sounds[path.stem], RATE)
         library = earmark.Library(Path(scratch, "library"))
         library.add(*paths)
         figures = {"samples": len(paths)}
-        for name, coded in {"clean": lambda sound: (sound, RATE), "mp3": lambda sound: _as_mp3(sound, RATE)}.items():
-            found = {path: [m.path for m in library.search(coded(read(path)), same=True)] for path in paths}
+        for name, coded in CODINGS.items():
+            found = {path: [m.path for m in library.search(coded(read(path), RATE), same=True)] for path in paths}
             figures[f"{name}_found"] = np.mean([path in found[path] for path in paths])
             figures[f"{name}_with_unlike"] = np.mean([any(unlike(path, one) for one in found[path]) for path in paths])
         pairs = [(group.members[0].path, one.path) for group in library.duplicates() for one in group.members[1:]]

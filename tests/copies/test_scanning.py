@@ -61,6 +61,7 @@ def notes(*, tempo=1.0, pitch=1.0, seed=0, seconds=12):
 DAMAGE = {
     "none": lambda sound: sound,
     "quiet": lambda sound: sound / 1000,
+    "inaudible": lambda sound: sound / 1e6,
     "mp3": as_mp3,
     "telephone": lambda sound: signal.sosfilt(signal.butter(4, (300, 3400), "band", fs=RATE, output="sos"), sound),
     "clipped": lambda sound: np.tanh(20 * sound),

@@ -82,6 +82,11 @@ def test_the_right_edit_is_first_within_a_programme(library):
     assert [match.path.stem for match in found] == ["friday", "monday"]
 
 
+def test_an_unchanged_copy_scores_more_than_a_faster_one(library):
+    clip = cut(SONG, 5.02, 15.42)
+    assert same(library, clip)[0].score > same(library, signal.resample_poly(clip, 25, 26))[0].score + 0.01
+
+
 def test_a_stream_finds_what_a_whole_clip_does(library):
     show = np.concatenate([music(27, seed=8), JINGLE, SONG, JINGLE, music(3, seed=9)])
     snapshot = library.store.snapshot()

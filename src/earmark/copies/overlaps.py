@@ -26,7 +26,7 @@ _LEAST_PEAK_SHARE = 0.3
 # rate with the frames out of step. Other sound in place of it, or over it, stands out from that.
 _SAME_FLICKER, _STANDS_OUT, _UNLIKE = 0.3, 0.45, 1.2
 _CEPSTRA_FRAMES, _PEAKS_FRAMES = 25, 75  # that each witness is heard over
-_SOME_PEAKS, _MANY_PEAKS = 20, 80
+_SOME_PEAKS, _MANY_PARTIALS, _PARTIAL_HERTZ = 20, 60, 10
 
 
 class Sound:
@@ -98,6 +98,7 @@ class Longer:
         heard = shorter.heard.copy()
         heard[first:last] |= self._sound.heard[first + shift : last + shift]
         frames, found = frames[inside], self._has(peaks[inside], offset)
+        found_hertz = peaks[inside, HERTZ][found & heard[frames]]
         sure = frames[found & heard[frames]]
         if len(sure) < 4:
             return agreeing
@@ -113,8 +114,9 @@ class Longer:
         for low, high in runs:
             count, mean_error = hits[low:high].sum(), errors[low:high].sum() / heard[low:high].sum()
             share = count / max(tried[low:high].sum(), 1)
-            # Another strike of the same drum may share a few dozen peaks, but its cepstra are further off.
-            if count >= _MANY_PEAKS:
+            # Another strike of the same drum or bell shares its few dozen partials, but its cepstra are further off.
+            partials = len(np.unique(found_hertz[slice(*sure.searchsorted([low, high]))] // _PARTIAL_HERTZ))
+            if partials >= _MANY_PARTIALS:
                 most = _UNLIKE
             elif count >= _SOME_PEAKS:
                 most = 0.75 * share

@@ -28,13 +28,15 @@ _TILT_DB = (-7.5 * np.log2(np.maximum(FINE_HERTZ / 3400, 1))).astype(np.float32)
 _RISE_DB = 0.1  # over its bin both before and after, within the box: hum and test tones have no place in time
 _RANGE_DB = 65  # under the loudest bin nearby lie only leakage and the noise of coding
 _SILENT_DB = -58  # just over the dither of 16-bit sound; a full-scale tone has 54
+_QUIETEST_DB = -20  # a block whose loudest bin is under this is turned up, so that a very quiet sound has peaks too
 _LEVELS_PER_DB, _LEVELS, _LOWEST_SALIENCE = 6, 640, -40
 
 
 def find_peaks(block: Block, highest_rank: float) -> Peaks:
     """The peaks of a block's core, up to `highest_rank`."""
-    levels = np.log10(block.fine + np.float32(1e-12))
+    levels = np.log10(block.fine + np.float32(1e-24))
     levels *= 10
+    levels += max(_QUIETEST_DB - levels.max(), 0)
     rows, bins = levels.shape
     found = np.empty((rows * bins // 3 + bins, 3), np.int32)
     counts = np.zeros((rows, _LEVELS), np.int32)

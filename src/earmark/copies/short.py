@@ -26,7 +26,9 @@ _MOST_FLICKER, _ROUNDING = 0.16, 0.01
 # A smooth sound hardly flickers, but no other sound follows its course that closely: it is granted a longer step.
 _MOST_SMOOTH = 0.05
 _FREEDOM = 10  # of the 12 coefficients, because frames overlap
-_WORST_FRAME = -4.0  # an edge, or a frame that coding has spoiled
+_WORST_FRAME = -4.0  # coding spoils some frames
+_WORST_RATIO = math.exp(2 * _WORST_FRAME / _FREEDOM)
+_EDGE_FRAMES = 3  # the cut and an encoder's padding spoil the first, so they cannot count against
 _FIRST_COLUMN, _LOW, _STEP = PLACES["mfcc"].start, COLUMNS["mfcc"].low, COLUMNS["mfcc"].step
 
 
@@ -35,7 +37,9 @@ def phased_cepstra(block: Block) -> Floats:
     shifted = [replace(block, samples=np.roll(block.samples, -phase * HOP // _PHASES)) for phase in range(_PHASES)]
     spectra = np.stack([one.emphasised for one in shifted], axis=1).reshape(len(block) * _PHASES, -1)
     cepstra, power = mfcc(spectra), spectra.sum(axis=1)
-    granted = np.maximum(_flicker(cepstra, _NEAR_LAGS), min(np.median(_flicker(cepstra, _FAR_LAGS)), _MOST_SMOOTH))
+    granted = np.maximum(
+        _flicker(cepstra, _NEAR_LAGS), min(float(np.median(_flicker(cepstra, _FAR_LAGS))), _MOST_SMOOTH)
+    )
     granted = np.clip(granted, _ROUNDING, _MOST_FLICKER) * (power > QUIET * power.max())
     return np.column_stack([cepstra, granted])[: block.sound_samples * _PHASES // HOP - _PHASES // 2]
 
@@ -49,7 +53,7 @@ def _flicker(cepstra: Floats, lags: range) -> Floats:
         return np.asarray(np.einsum("ij,ij->i", step, step) / COEFFICIENTS)
 
     best = min(lags, key=lambda lag: float(change(lag).sum()))
-    return np.minimum(change(best), change(-best)) / 2
+    return (np.minimum(change(best), change(-best)) / 2).astype(np.float32)
 
 
 def compare_frames(cepstra: Floats, frames: Table, slots: Integers, offsets: Array) -> tuple[Array, Array]:
@@ -64,7 +68,7 @@ def compare_frames(cepstra: Floats, frames: Table, slots: Integers, offsets: Arr
 def _compare(cepstra: Floats, rows: Array, bounds: Integers, shifts: Integers, evidence: Array) -> None:
     for number in range(len(shifts)):
         for shift in range(shifts[number] - _REACH, shifts[number] + _REACH + 1):
-            total = 0.0
+            total, heard = 0.0, 0
             for frame in range(-(-shift // _PHASES) if shift > 0 else 0, bounds[number, 1] - bounds[number, 0]):
                 phase = frame * _PHASES - shift
                 if phase >= len(cepstra) or total < 2.5 * _WORST_FRAME:
@@ -74,10 +78,7 @@ def _compare(cepstra: Floats, rows: Array, bounds: Integers, shifts: Integers, e
                     for i in range(COEFFICIENTS):
                         error += (np.float32(_LOW) + np.float32(_STEP) * stored[_FIRST_COLUMN + i] - clip[i]) ** 2
                     ratio = clip[COEFFICIENTS] / (error / COEFFICIENTS + _ROUNDING)
-                    total += (
-                        _FREEDOM / 2 * math.log(ratio)
-                        if ratio > math.exp(2 * _WORST_FRAME / _FREEDOM)
-                        else _WORST_FRAME
-                    )
+                    gain = _FREEDOM / 2 * math.log(ratio) if ratio > _WORST_RATIO else _WORST_FRAME
+                    total, heard = total + (gain if gain > 0 or heard >= _EDGE_FRAMES else 0), heard + 1
             if total > evidence[number]:
                 evidence[number], shifts[number] = total, shift

@@ -21,6 +21,8 @@ _SHORT_PEAKS = 300  # a longer recording has keys to spare, and keeps one in `_T
 _THINNING = 4
 _CHUNK_PEAKS = 1 << 18
 _LINKS = 3  # a key links each of its recordings to this many others: a crowd of copies becomes a chain
+# One vote is asked for each of these numbers of peaks that the shorter recording has. A tenth of it gives many more.
+_PEAKS_FOR_VOTES = (0, 0, 25, 200, *range(400, 12_000, 600))
 _MOST_PARTNERS = 16
 _OFFSET_SECONDS = 0.03  # votes this close are for one offset
 _MOST_REPEATS, _MOST_OFFSETS = 64, 12
@@ -60,11 +62,12 @@ def partners(parts: Sequence[Part]) -> dict[int, list[int]]:
             alike = np.flatnonzero((keys[:-step] == keys[step:])[:_CHUNK_PEAKS])
             linked = rows[alike], rows[alike + step]
             one, other = (firsts.searchsorted(side, "right") - 1 for side in linked)
+            # In cells of 128 ms, with no offset in the middle of one. Wrapping round does no harm.
             offsets = (times[linked[0]].astype(np.int64) - times[linked[1]] + 64) >> 7 & 0xFFFF
             votes.append(((one * len(ids) + other) << 16 | offsets)[one != other])
     cells, counts = np.unique(np.concatenate(votes), return_counts=True)
     ones, others = np.divmod(cells >> 16, len(ids))
-    enough = np.flatnonzero(counts >= np.clip(np.minimum(sizes[ones], sizes[others]) // 100 + 1, 1, 5))
+    enough = np.flatnonzero(counts >= np.digitize(np.minimum(sizes[ones], sizes[others]), _PEAKS_FOR_VOTES))
     enough = enough[np.argsort(-counts[enough], kind="stable")]
 
     found: defaultdict[int, list[int]] = defaultdict(list)

@@ -1,5 +1,6 @@
 """Copies of a clip, of a stream, and between two sounds."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -121,8 +122,10 @@ def _score(copy: Copy, possible_seconds: float) -> float:
     """From 3.5 at the threshold towards 4.
 
     Evidence varies by a fifth with where the frames of a clip happen to fall, so it soon stops counting. Among sure
-    copies the whole one then comes before the partial one, and the long before the short.
+    copies the whole one then comes before the partial one, the long before the short, and the unchanged first.
     """
     seconds = copy.clip_end - copy.clip_start
     extent = 0.4 + 0.4 * min(seconds / possible_seconds, 1) + 0.2 * seconds / (seconds + 2)
+    change = abs(math.log(copy.tempo)) + abs(copy.pitch) * math.log(2) / 12
+    extent -= 0.04 * min(max(change - 0.003, 0) / 0.03, 1)  # the fit itself strays by 0.3%
     return 3.5 + 0.5 * extent * copy.evidence / (copy.evidence + 10)
