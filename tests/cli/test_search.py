@@ -146,3 +146,11 @@ def test_a_fault_is_not_mistaken_for_nothing_found(search, monkeypatch):
     result = search("=clip.wav")
     assert result.exit_code == 2
     assert "ZeroDivisionError" in result.stderr
+
+
+def test_a_result_whose_file_has_gone_says_so(run, home, tmp_path):
+    earmark.Library().add(song := write(tmp_path / "song.flac", cut(SONG, 60, 70)))
+    song.unlink()
+    result = run("search", home / "=clip.wav", "--same")
+    assert result.exit_code == 0
+    assert f"{song} is out of reach" in result.stderr

@@ -9,8 +9,8 @@ import numpy as np
 
 from earmark.analysis import analyse
 from earmark.audio.decoding import Decoder
-from earmark.library import analysing, indexing
-from earmark.library.executors import Analysts
+from earmark.library.indexing import adding, analysing
+from earmark.library.indexing.executors import Analysts
 from tests.audio.files import plain
 from tests.sounds import cut, music
 
@@ -44,7 +44,7 @@ def analyse_here(patch):
         with ThreadPoolExecutor(1) as executor:
             yield Analysts(lambda paths: executor.submit(work, paths), lambda: 1)
 
-    patch.setattr(indexing, "local_analysts", analysts)
+    patch.setattr(adding, "local_analysts", analysts)
     return names
 
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 
 from earmark import EarmarkError, Library
-from earmark.library import executors, runs
+from earmark.library.indexing import executors, runs
 from tests.library.shelves import analyse_here, fill, held, same_tables
 from tests.library.test_surviving import wait_for
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from earmark import EarmarkError, Library
 from earmark.audio import RATE
-from earmark.library import runs
+from earmark.library.indexing import runs
 from tests.audio.files import DAMAGED, KINDS, made
 from tests.library.shelves import analyse_here, fill, found_at, held, is_true_to_its_files, put, same_tables
 from tests.sounds import cut
@@ -271,7 +271,7 @@ def test_a_cause_that_may_pass_is_tried_again_and_loses_nothing(library, audio, 
 
     put(audio / "00.wav", 7, seconds=3)
     with monkeypatch.context() as patch:
-        patch.setattr("earmark.library.analysing.glimpse", refuse)
+        patch.setattr("earmark.library.indexing.analysing.glimpse", refuse)
         assert "Permission denied" in library.add().skipped[0].reason
     assert len(held(library)) == 3
     assert library.add().updated == 1

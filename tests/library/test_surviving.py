@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from earmark import EarmarkError, Library
-from earmark.library import runs, workers
+from earmark.library.indexing import runs, workers
 from earmark.storage import merging
 from earmark.storage.writer import writing
 from tests.library.shelves import analyse_here, fill, found_at, held, is_true_to_its_files, put
@@ -191,7 +191,7 @@ def test_a_stopped_command_keeps_its_work_and_leaves_no_worker(tmp_path, stop, s
     script = tmp_path / "script.py"
     script.write_text(
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from earmark.cli import main\nfrom earmark.library import runs, workers\n"
+        "from earmark.cli import main\nfrom earmark.library.indexing import runs, workers\n"
         f"runs._BATCH_WORK = 0\nworkers._START = {TREACHERY!r} + workers._START\nmain()"
     )
     command = [sys.executable, script, "index", tmp_path / "audio", "--jobs", "1"]

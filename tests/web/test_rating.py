@@ -9,7 +9,7 @@ import pytest
 
 from earmark import Library
 from earmark.audio.decoding import read
-from earmark.library.listening import next_pair
+from earmark.library.browsing.listening import next_pair
 from earmark.perception.ratings import read_ratings
 from earmark.storage.catalogue import ARRAYS, CATALOGUE, LOCK
 from earmark.storage.ratings import RATINGS

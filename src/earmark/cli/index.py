@@ -18,7 +18,7 @@ from earmark.cli.output import print_json, short_path, warn
 
 if TYPE_CHECKING:
     from earmark.library import Library
-    from earmark.library.outcomes import IndexReport, Progress
+    from earmark.library.indexing.outcomes import IndexReport, Progress
 
 _LOG_SECONDS = 30  # between lines of progress, where there is no terminal to redraw
 _ESTIMATE_SECONDS = 1.5  # of work, before the time left is worth showing

@@ -1,6 +1,7 @@
 """`earmark search`."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -94,6 +95,8 @@ def _search(library: Library, clips: Sequence[str], explain: bool, settings: dic
             warn(f"{clips[number]}: {stage.name:<9}{counts:>22}{stage.seconds * 1000:9.1f} ms")
         if not matches:
             warn(f"{clips[number]}: {_nothing(settings['same'], settings['min_score'])}")
+        if gone := next((match.path for match in matches if not os.path.exists(match.path)), None):  # noqa: PTH110
+            warn(f"{gone} is out of reach. Plug its drive in, or index the folder that it has moved to.")
         yield matches
 
 

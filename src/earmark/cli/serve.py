@@ -39,7 +39,7 @@ def command(
     import uvicorn
 
     from earmark.library import Library
-    from earmark.library.asking import warm_up
+    from earmark.library.browsing.asking import warm_up
     from earmark.perception.model import load_model
     from earmark.web.app import create_app
     from earmark.web.guard import is_loopback

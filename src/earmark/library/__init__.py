@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from earmark.audio import Clip, PathName
     from earmark.library.checking import CheckReport
     from earmark.library.duplicates import DuplicateGroup
+    from earmark.library.indexing.outcomes import IndexReport, Progress
     from earmark.library.info import Info
-    from earmark.library.outcomes import IndexReport, Progress
     from earmark.library.results import Match, Neighbour
     from earmark.passages.settings import Cascade, Stage
 
@@ -50,13 +50,13 @@ class Library:
 
         `settings` are kept with the library, by engine, and that engine's index is rebuilt when they change.
         """
-        from earmark.library.indexing import add
+        from earmark.library.indexing.adding import add
 
         return add(self.store, paths, exclude=exclude, jobs=jobs, cluster=cluster, settings=settings, progress=progress)
 
     def remove(self, *paths: PathName) -> int:
         """Forget the recordings at or under `paths`, and say how many they were. The audio is not touched."""
-        from earmark.library.indexing import remove
+        from earmark.library.indexing.adding import remove
 
         return remove(self.store, paths)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from earmark.audio.finding import FileState
 from earmark.errors import LibraryError
-from earmark.library.indexing import apply
-from earmark.library.outcomes import Problem
-from earmark.library.scanning import scan
+from earmark.library.indexing.adding import apply
+from earmark.library.indexing.outcomes import Problem
+from earmark.library.indexing.scanning import scan
 from earmark.storage.catalogue import broken_catalogue, connect, library_errors
 from earmark.storage.contents import Contents, StoredPart
 from earmark.storage.partfiles import analysis_checksum

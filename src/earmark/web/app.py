@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 
 from earmark.cores import core_count
 from earmark.library import Library
-from earmark.library.uploads import Limits, Shelf
+from earmark.library.browsing.uploads import Limits, Shelf
 from earmark.web.context import Context
 from earmark.web.guard import STATIC, Guard
 from earmark.web.responses import Json, Problem, explain_errors

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from earmark.errors import EarmarkError
 from earmark.library import Library
-from earmark.library.sources import Source, recording_source
-from earmark.library.uploads import Limits, Shelf
+from earmark.library.browsing.sources import Source, recording_source
+from earmark.library.browsing.uploads import Limits, Shelf
 
 Result = TypeVar("Result")
 Seconds = Annotated[float, Field(ge=0, le=1e9)]

@@ -10,9 +10,9 @@ from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
 from earmark.errors import EarmarkError, LibraryError, ModelError
+from earmark.library.browsing.sources import AbsentFileError, UnknownSourceError
+from earmark.library.browsing.uploads import TooLargeError
 from earmark.library.results import plain
-from earmark.library.sources import AbsentFileError, UnknownSourceError
-from earmark.library.uploads import TooLargeError
 
 _STATUSES = {
     UnknownSourceError: 404,

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import HTTPException, Request
 from pydantic import Field
 
-from earmark.library.uploads import Upload
+from earmark.library.browsing.uploads import Upload
 from earmark.web.context import Context
 
 ClipName = Annotated[str, Field(min_length=1, max_length=1000, description="What results call the clip.")]

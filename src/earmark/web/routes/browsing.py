@@ -7,10 +7,10 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Query
 
 from earmark.errors import LibraryError
+from earmark.library.browsing.sources import find_recording
+from earmark.library.browsing.surveys import Place, Survey, places
+from earmark.library.browsing.uploads import Limits
 from earmark.library.duplicates import DuplicateGroup, duplicates
-from earmark.library.sources import find_recording
-from earmark.library.surveys import Place, Survey, places
-from earmark.library.uploads import Limits
 from earmark.perception.scale import words
 from earmark.storage import recordings
 from earmark.storage.catalogue import NoLibraryError

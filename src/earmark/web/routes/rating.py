@@ -7,8 +7,8 @@ import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from earmark.library.listening import Pair, next_pair
-from earmark.library.rating import Rating, SetName, export_ratings, rate, ratings
+from earmark.library.browsing.listening import Pair, next_pair
+from earmark.library.browsing.rating import Rating, SetName, export_ratings, rate, ratings
 from earmark.storage.ratings import RatingStore
 from earmark.web.context import RecordingId, Seconds, Served
 from earmark.web.responses import Json

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from earmark.library.asking import matches, neighbours
+from earmark.library.browsing.asking import matches, neighbours
 from earmark.library.results import Match, Neighbour
 from earmark.perception.scale import SIMILAR
 from earmark.web.context import Context, RecordingId, Seconds, Served

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Self
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
 from fastapi.responses import StreamingResponse
 
-from earmark.library.sources import Source
-from earmark.library.streaming import WavStream
-from earmark.library.waveforms import Waveform, waveform
+from earmark.library.browsing.sources import Source
+from earmark.library.browsing.streaming import WavStream
+from earmark.library.browsing.waveforms import Waveform, waveform
 from earmark.web.context import RecordingId, Seconds, Served
 from earmark.web.responses import Json
 from earmark.web.uploading import AUDIO_BODY, ClipName, received

@@ -16,7 +16,7 @@ from earmark.audio import RATE, Facts
 from earmark.audio.decoding import Decoder, read
 from earmark.errors import AudioError
 from earmark.features.blocks import HOP
-from earmark.library.sources import Source, UnknownSourceError, named
+from earmark.library.browsing.sources import Source, UnknownSourceError, named
 from earmark.storage.identity import digest
 
 _FIRST_PROBE_BYTES = 1 << 21  # a smaller upload is over before a look at its length would be

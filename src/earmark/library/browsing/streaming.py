@@ -8,7 +8,7 @@ import numpy as np
 
 from earmark.arrays import Array, Floats
 from earmark.audio.decoding import Decoder
-from earmark.library.sources import Source
+from earmark.library.browsing.sources import Source
 
 _RATES = 8_000, 48_000  # every browser plays these
 _HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")

@@ -16,10 +16,10 @@ from earmark.features.blocks import HOP_SECONDS
 from earmark.features.measured import decibels
 from earmark.features.stretches import is_silent
 from earmark.library import Library
-from earmark.library.asking import matches
-from earmark.library.rating import recordings_now, side_of
-from earmark.library.sources import Source, recording_source
-from earmark.library.waveforms import frame_power
+from earmark.library.browsing.asking import matches
+from earmark.library.browsing.rating import recordings_now, side_of
+from earmark.library.browsing.sources import Source, recording_source
+from earmark.library.browsing.waveforms import frame_power
 from earmark.storage.ratings import RatingStore, Side, StoredRating
 from earmark.storage.snapshot import Snapshot
 

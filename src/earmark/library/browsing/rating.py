@@ -14,8 +14,8 @@ from earmark.audio.decoding import read
 from earmark.errors import SilentClipError
 from earmark.features.measured import decibels
 from earmark.features.stretches import is_silent
-from earmark.library.sources import Source
-from earmark.library.waveforms import frame_power
+from earmark.library.browsing.sources import Source
+from earmark.library.browsing.waveforms import frame_power
 from earmark.spreadsheets import write_table
 from earmark.storage.ratings import RatingStore, Side
 from earmark.storage.recordings import Recording

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
-from earmark.library.executors import Analysts
-from earmark.library.outcomes import Failure, Problem, Progress, decoder_version
-from earmark.library.scanning import Changes
-from earmark.library.workers import Outcome
+from earmark.library.indexing.executors import Analysts
+from earmark.library.indexing.outcomes import Failure, Problem, Progress, decoder_version
+from earmark.library.indexing.scanning import Changes
+from earmark.library.indexing.workers import Outcome
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, Writer
 

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from earmark.audio.finding import FileState, is_hidden, mount_height, walk
-from earmark.library.absence import Absence
-from earmark.library.outcomes import decoder_version
+from earmark.library.indexing.absence import Absence
+from earmark.library.indexing.outcomes import decoder_version
 from earmark.storage.identity import digest, glimpse
 from earmark.storage.ratings import RATED
 from earmark.storage.roots import Root

@@ -9,7 +9,7 @@ from functools import cache, partial
 from importlib.metadata import version
 
 from earmark.errors import EarmarkError
-from earmark.library.workers import Outcome, Workers
+from earmark.library.indexing.workers import Outcome, Workers
 
 _CONNECT_SECONDS = 10
 

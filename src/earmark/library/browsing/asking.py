@@ -10,9 +10,9 @@ from earmark.audio import RATE, Clip, PathName
 from earmark.audio.decoding import read
 from earmark.errors import EarmarkError
 from earmark.library import Library
+from earmark.library.browsing.sources import Source, named
+from earmark.library.browsing.uploads import Upload
 from earmark.library.results import Match, Neighbour
-from earmark.library.sources import Source, named
-from earmark.library.uploads import Upload
 
 _LONGEST_PART_SECONDS = 600  # of a longer part, this much tells its character, and it is held in memory
 

@@ -19,7 +19,7 @@ from earmark.arrays import Floats
 from earmark.audio import RATE
 from earmark.audio.decoding import Decoder, read
 from earmark.errors import AudioError
-from earmark.library.outcomes import Failure
+from earmark.library.indexing.outcomes import Failure
 from earmark.storage.identity import digest, glimpse
 from earmark.storage.merging import PART_SECONDS
 from earmark.storage.writer import Analysed

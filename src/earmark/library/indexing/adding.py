@@ -11,10 +11,10 @@ from earmark.audio import Facts, PathName
 from earmark.cores import core_count
 from earmark.errors import EarmarkError
 from earmark.library.engines import check_settings
-from earmark.library.executors import cluster_analysts, local_analysts
-from earmark.library.outcomes import IndexReport, Problem, Progress
-from earmark.library.runs import Run
-from earmark.library.scanning import Changes, scan
+from earmark.library.indexing.executors import cluster_analysts, local_analysts
+from earmark.library.indexing.outcomes import IndexReport, Problem, Progress
+from earmark.library.indexing.runs import Run
+from earmark.library.indexing.scanning import Changes, scan
 from earmark.storage.catalogue import library_errors
 from earmark.storage.roots import Root, spellings
 from earmark.storage.store import Store

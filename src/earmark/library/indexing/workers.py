@@ -18,7 +18,7 @@ from contextlib import suppress
 from typing import Any
 
 from earmark.errors import EarmarkError
-from earmark.library.outcomes import Failure
+from earmark.library.indexing.outcomes import Failure
 from earmark.storage.writer import Analysed
 
 Outcome = Analysed | Failure
@@ -26,7 +26,7 @@ PATIENCE_SECONDS = 60  # with no sign of life: long enough for a sleeping disk o
 _START_SECONDS = 600  # compiling included
 _START = (
     "import json, os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = json.loads(sys.argv[1]);"
-    "answers = os.dup(1); os.dup2(2, 1); from earmark.library.analysing import serve; serve(answers)"
+    "answers = os.dup(1); os.dup2(2, 1); from earmark.library.indexing.analysing import serve; serve(answers)"
 )
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"

@@ -10,7 +10,7 @@ from earmark.arrays import Floats
 from earmark.audio.decoding import read
 from earmark.errors import AudioError
 from earmark.features.blocks import HOP_SECONDS
-from earmark.library.sources import Source
+from earmark.library.browsing.sources import Source
 
 _DECODED_SECONDS = 6  # a shorter stretch has too few frames to show an attack, and takes milliseconds to decode
 _NEAR_SECONDS = 300  # finding a later place in an MP3 may take longer than a picture should
