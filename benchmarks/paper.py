@@ -29,11 +29,14 @@ def print_markdown(title: str, headings: Sequence[str], rows: Iterable[Sequence[
         print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
+def _cell(value: object) -> object:
+    return f"{value:.3f}" if isinstance(value, float) else ", ".join(value) if isinstance(value, tuple) else value
+
+
 def listening_tables(tables: Mapping[str, Callable[[], list[dict]]]) -> None:
     for number, table in tables.items():
         rows = table()
-        cells = ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
-        print_markdown(f"Table {number}", list(rows[0]), cells)
+        print_markdown(f"Table {number}", list(rows[0]), (list(map(_cell, row.values())) for row in rows))
 
 
 class IndexTrial:

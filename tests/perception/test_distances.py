@@ -8,6 +8,7 @@ from earmark.library.sounds import read_sound
 from earmark.perception.distances import DISTANCES, measure
 from earmark.perception.profiles import PROPERTIES, Profiles
 from tests import sounds
+from tests.features.test_voice import say
 from tests.notes import note
 
 
@@ -73,8 +74,8 @@ def test_properties_forgive_a_lost_upper_band_where_the_papers_features_do_not()
 
 
 def test_only_a_near_repeat_gets_the_discount_for_retakes():
-    clip = sounds.music(1)
-    others = Stretches.joined([features(clip + sounds.noise(1) / 500), features(sounds.noise(1))])
+    clip = say("uai", seconds=1)
+    others = Stretches.joined([features(clip + sounds.noise(1) / 500), features(say("iui", seconds=1))])
     (voice, retake), (other_voice, other_retake) = measure(features(clip), others, ["voice", "retake"])
     assert retake < voice / 4
     assert other_retake == pytest.approx(other_voice)
