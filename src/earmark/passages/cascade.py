@@ -26,7 +26,7 @@ from earmark.storage.parts import Part
 
 # The default numbers of candidates are what fits in a fixed amount of work, counted in steps that are compared.
 _WINDOW_STEPS = 60_000
-_FINALIST_STEPS = 10_000
+_FINALIST_STEPS = {"voice": 10_000, "mfcc": 20_000}  # MFCC DTW foretells its model's order less well
 _INNER_CELLS = 20_000_000
 _VOTER_UNITS = 1_000_000_000  # voters times units of the library
 
@@ -100,7 +100,7 @@ class Search:
         """Stage 0. Votes cannot be compared between codebooks, so each part has a quota by its size."""
         voters, total = voting.Voters.of(self.clip, self.model.rough), sum(self._units)
         few = voters.thinned(int(np.clip(_VOTER_UNITS // max(total, 1), 16, voting.MOST_VOTERS)))
-        windows = self.cascade.candidates or max(_WINDOW_STEPS // (self._steps + 8), 40, 4 * self._most_finalists)
+        windows = self.cascade.candidates or max(_WINDOW_STEPS // (self._steps + 8), 40, 3 * self._most_finalists)
         found = [np.zeros(0, CANDIDATE)]
         for number, (part, wanted) in enumerate(zip(self.parts, self._wanted, strict=True)):
             if not self._units[number]:
@@ -152,7 +152,7 @@ class Search:
 
     @cached_property
     def _most_finalists(self) -> int:
-        return self.cascade.finalists or max(_FINALIST_STEPS // (self._steps + 8), 2 * self.top)
+        return self.cascade.finalists or max(_FINALIST_STEPS[self.model.rough] // (self._steps + 8), 2 * self.top)
 
     def finalists(self, aligned: Array, limit: float) -> Array:
         """Stage 2's choice. Short recordings match by chance more easily, so they compete only with each other."""

@@ -94,7 +94,8 @@ def shared_classes(index: Arrays, voters: Voters) -> Array:
 
 
 def _default_nbest(classes: int) -> int:
-    return int(np.clip(classes**0.5 / 2, 2, 12))
+    """More is surer, but a large codebook means a large part, whose lists are long."""
+    return int(np.clip(classes**0.5, 2, max(14_000 / classes, 10)))
 
 
 def _rank_weights(count: int) -> Array:
