@@ -40,7 +40,8 @@ def find_peaks(block: Block, highest_rank: float) -> Peaks:
     rows, bins = levels.shape
     found = np.empty((rows * bins // 3 + bins, 3), np.int32)
     counts = np.zeros((rows, _LEVELS), np.int32)
-    count = _find_maxima(levels, levels.max(axis=1), _TILT_DB, np.empty((2, bins), np.float32), found, counts)
+    scratch = np.empty((2, bins), np.float32), np.empty((2, bins), np.uint32)
+    count = _find_maxima(levels, levels.max(axis=1), _TILT_DB, *scratch, found, counts)
     peaks, core = np.empty((count, 3)), block.core_steps
     peaks = peaks[: _rank_and_place(levels, found[:count], counts, core.start, core.stop, highest_rank, peaks)]
     peaks[:, SECONDS] += block.first * HOP_SECONDS
@@ -48,10 +49,12 @@ def find_peaks(block: Block, highest_rank: float) -> Peaks:
 
 
 @kernel
-def _find_maxima(levels: Floats, loudest: Floats, tilt: Floats, scratch: Floats, found: Array, counts: Array) -> int:
+def _find_maxima(
+    levels: Floats, loudest: Floats, tilt: Floats, scratch: Floats, marks: Array, found: Array, counts: Array
+) -> int:
     """Fill `found` with (row, bin, salience level), and `counts` with how many in each row reach each level."""
     rows, count = len(levels), 0
-    means, highest = scratch[0], scratch[1]
+    means, highest, tops, bins = scratch[0], scratch[1], marks[0], marks[1]
     for row in range(rows):
         here = levels[row]
         before, after = levels[row - 1 if row else row], levels[row + 1 if row + 1 < rows else row]
@@ -68,26 +71,28 @@ def _find_maxima(levels: Floats, loudest: Floats, tilt: Floats, scratch: Floats,
                 means[i] += share * near[i]
             if loudest[other] - _RANGE_DB > floor:
                 floor = loudest[other] - np.float32(_RANGE_DB)
-        begin = end = count
-        for i in range(_LOWEST_BIN, _HIGHEST_BIN):  # no branch here: it could not be predicted
-            found[end, 1] = i
-            level = here[i]
-            end += (level > highest[i - 1]) & (level >= highest[i]) & (level >= highest[i + 1]) & (level > floor)
-        for maximum in range(begin, end):
-            i = found[maximum, 1]
-            low = i - _BOX_BINS if i > _BOX_BINS else 0
-            box = np.float32(0)
-            for j in range(low, low + 2 * _BOX_BINS + 1):
-                box += means[j]
-            salience = here[i] - _BOX_SHARE * box / (2 * _BOX_BINS + 1) + tilt[i]
+        band, near = here[_LOWEST_BIN:], highest[_LOWEST_BIN - 1 :]
+        for i in range(_HIGHEST_BIN - _LOWEST_BIN):
+            tops[i] = (band[i] > near[i]) & (band[i] >= near[i + 1]) & (band[i] >= near[i + 2]) & (band[i] > floor)
+        maxima = np.uint64(0)
+        for i in range(_HIGHEST_BIN - _LOWEST_BIN):  # no branches from here on: they could not be predicted
+            bins[maxima] = i + _LOWEST_BIN
+            maxima += np.uint64(tops[i])
+        earliest, latest, reached = levels[first], levels[last - 1], counts[row]
+        for maximum in bins[:maxima]:
+            around, box = means[maximum - _BOX_BINS if maximum > _BOX_BINS else 0 :], np.float32(0)
+            for j in range(2 * _BOX_BINS + 1):
+                box += around[j]
+            salience = here[maximum] - _BOX_SHARE * box / (2 * _BOX_BINS + 1) + tilt[maximum]
             step = int((salience - _LOWEST_SALIENCE) * _LEVELS_PER_DB)
-            top = here[i] - _RISE_DB
-            rises = row == 0 or before[i] < top or levels[first, i] < top
-            if step >= 0 and rises and (row == rows - 1 or after[i] < top or levels[last - 1, i] < top):
-                step = step if step < _LEVELS else _LEVELS - 1
-                found[count, 0], found[count, 1], found[count, 2] = row, i, step
-                counts[row, step] += 1
-                count += 1
+            top = here[maximum] - _RISE_DB
+            rises = (row == 0) | (before[maximum] < top) | (earliest[maximum] < top)
+            falls = (row == rows - 1) | (after[maximum] < top) | (latest[maximum] < top)
+            kept = (step >= 0) & rises & falls
+            step = 0 if step < 0 else step if step < _LEVELS else _LEVELS - 1
+            found[count, 0], found[count, 1], found[count, 2] = row, maximum, step
+            reached[step] += kept
+            count += kept
         total = 0
         for step in range(_LEVELS - 1, -1, -1):
             total += counts[row, step]

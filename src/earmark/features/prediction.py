@@ -42,9 +42,10 @@ def line_frequencies(polynomials: Array) -> Floats:
     order = polynomials.shape[1] - 1
     if order % 2:
         raise ValueError(f"line spectral pairs need an even order, not {order}")
-    roots = np.empty((2, len(polynomials), order // 2))
-    _real_roots((polynomials @ _line_matrices(order)).reshape(-1, order // 2 + 1), roots.reshape(-1, order // 2))
-    interleaved = roots.transpose(1, 2, 0).reshape(-1, order)
+    coefficients = np.concatenate(_line_matrices(order).transpose(0, 2, 1) @ polynomials.T, axis=1)
+    roots = np.empty((order // 2, coefficients.shape[1]))
+    _real_roots(coefficients, np.empty((4, coefficients.shape[1])), roots)
+    interleaved = np.ascontiguousarray(roots.reshape(order, -1).T)
     return np.asarray(np.arccos(np.clip(interleaved, -1, 1)) * (RATE / 2 / np.pi), np.float32)
 
 
@@ -90,25 +91,36 @@ def _levinson(autocorrelation: Floats, polynomials: Array) -> None:
 
 
 @kernel
-def _real_roots(polynomials: Array, roots: Array) -> None:
-    """Laguerre's method, which cannot miss when all roots are real. They lie below 1 and come out descending."""
-    for row in range(len(polynomials)):
-        c, x = polynomials[row], 1.0
-        for degree in range(len(c) - 1, 0, -1):
-            for _ in range(30):
-                value, slope, bend = c[0], 0.0, 0.0
-                for i in range(1, degree + 1):
-                    bend = bend * x + 2 * slope
-                    slope = slope * x + value
-                    value = value * x + c[i]
-                spread = math.sqrt(abs((degree - 1) * ((degree - 1) * slope * slope - degree * value * bend)))
-                step = degree * value / (abs(slope) + spread + 1e-300)
-                x -= step
-                if abs(step) < 1e-4:  # convergence is cubic, so the next step would be below rounding
-                    break
-            roots[row, len(c) - 1 - degree] = x
-            for i in range(1, degree):
-                c[i] += x * c[i - 1]
+def _real_roots(coefficients: Array, scratch: Array, roots: Array) -> None:
+    """Laguerre's method, which cannot miss when all roots are real. They lie below 1 and come out descending.
+
+    Each column is a polynomial, so that all of them advance together in the processor's vectors.
+    """
+    x, value, slope, bend = scratch[0], scratch[1], scratch[2], scratch[3]
+    for k in range(len(x)):
+        x[k] = 1
+    for degree in range(len(roots), 0, -1):
+        for _ in range(30):
+            for k in range(len(x)):
+                value[k], slope[k], bend[k] = coefficients[0, k], 0, 0
+            for c in coefficients[1 : degree + 1]:
+                for k in range(len(x)):
+                    bend[k] = bend[k] * x[k] + 2 * slope[k]
+                    slope[k] = slope[k] * x[k] + value[k]
+                    value[k] = value[k] * x[k] + c[k]
+            unsettled = 0
+            for k in range(len(x)):
+                spread = abs((degree - 1) * ((degree - 1) * slope[k] * slope[k] - degree * value[k] * bend[k]))
+                step = degree * value[k] / (abs(slope[k]) + math.sqrt(spread) + 1e-300)
+                x[k] -= step
+                unsettled += abs(step) > 1e-4  # convergence is cubic, so the next step would be below rounding
+            if not unsettled:
+                break
+        for k in range(len(x)):
+            roots[len(roots) - degree, k] = x[k]
+        for i in range(1, degree):
+            for k in range(len(x)):
+                coefficients[i, k] += x[k] * coefficients[i - 1, k]
 
 
 @kernel
