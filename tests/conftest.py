@@ -1,7 +1,16 @@
+import numpy  # noqa: F401 (loads the BLAS that is limited below)
 import pytest
 from click.testing import CliRunner
+from threadpoolctl import threadpool_limits
 
 from earmark.cli import main
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """As in a worker process. More threads round sums differently, and tests compare analyses byte for byte."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(autouse=True)
