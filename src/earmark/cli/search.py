@@ -18,11 +18,10 @@ from earmark.cli.matches import FORMATS, Batches
 from earmark.cli.output import warn
 from earmark.errors import AudioError
 from earmark.library import Library
-from earmark.library.results import Match
+from earmark.library.results import LEAST_COPY_SCORE, Match
 from earmark.passages.settings import Cascade, Stage
 
 STDIN = "-"
-_LEAST_COPY_SCORE = 3.5
 _FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
@@ -101,7 +100,7 @@ def _search(library: Library, clips: Sequence[str], explain: bool, settings: dic
 
 
 def _nothing(same: bool, min_score: float) -> str:
-    if same and min_score <= _LEAST_COPY_SCORE:
+    if same and min_score <= LEAST_COPY_SCORE:
         return "no copies found."
     return f"nothing scores {min_score:g} or more." + " A lower --min-score shows the nearest." * (min_score > 1)
 

@@ -10,6 +10,7 @@ from earmark.features.prediction import lag_cosines, model_cepstrum, predictor
 COEFFICIENTS = 12
 MFCC_BANDS = 24
 MFCC_FLOOR_DB = 35
+LIFTER = np.sqrt(np.arange(1, COEFFICIENTS + 1, dtype=np.float32))  # evens out the MFCC, whose first ones are largest
 BARK_BANDS = 21
 PLP_FLOOR_DB = 50
 

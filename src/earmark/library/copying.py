@@ -15,7 +15,7 @@ from earmark.copies import clips, index
 from earmark.copies.scanning import LIVE, Copy, Scanner, find_copies
 from earmark.features.blocks import BLOCK_FRAMES, HOP_SECONDS, blocks
 from earmark.features.measured import Measured
-from earmark.library.results import Match
+from earmark.library.results import LEAST_COPY_SCORE, Match
 from earmark.storage.parts import Part, Table
 from earmark.storage.snapshot import Snapshot
 from earmark.storage.store import Store
@@ -128,4 +128,4 @@ def _score(copy: Copy, possible_seconds: float) -> float:
     extent = 0.4 + 0.4 * min(seconds / possible_seconds, 1) + 0.2 * seconds / (seconds + 2)
     change = abs(math.log(copy.tempo)) + abs(copy.pitch) * math.log(2) / 12
     extent -= 0.04 * min(max(change - 0.003, 0) / 0.03, 1)  # the fit itself strays by 0.3%
-    return 3.5 + 0.5 * extent * copy.evidence / (copy.evidence + 10)
+    return LEAST_COPY_SCORE + (4 - LEAST_COPY_SCORE) * extent * copy.evidence / (copy.evidence + 10)

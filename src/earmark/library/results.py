@@ -5,6 +5,8 @@ from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
+LEAST_COPY_SCORE = 3.5
+
 
 @dataclass(frozen=True, kw_only=True)
 class Match:

@@ -109,10 +109,10 @@ class Search:
             share, short = (self._units[number] / total) ** 0.7, self._is_short(lengths)
             quota = min(int(np.ceil(windows * share)) + len(self.taken), self._units[number])
             if (wanted & ~short).any():
-                slots, steps, votes = voting.propose(index, wanted & ~short, few, self.cascade, quota)
+                slots, steps = voting.propose(index, wanted & ~short, few, self.cascade, quota)
                 found.append(placed := in_slots(self.parts, number, slots, self._steps))
                 placed["start"] += steps.clip(0, np.maximum(lengths[slots] - self._steps, 0))
-                placed["stop"], placed["distance"] = np.minimum(placed["start"] + self._steps, placed["end"]), 1 - votes
+                placed["stop"] = np.minimum(placed["start"] + self._steps, placed["end"])
             if len(slots := np.flatnonzero(wanted & short)):
                 slots = slots[np.argsort(-voting.shared_classes(index, voters)[slots], kind="stable")]
                 slots = slots[: int(np.ceil(max(2 * self.top, 24) * share))]
@@ -124,10 +124,8 @@ class Search:
         """Stage 1. Short recordings pass, since their part of the clip is not yet known."""
         if limit == np.inf:
             return windows
-        own, passed = (
-            stages.means(self.clip.tables, np.array([0]), np.array([self._steps])),
-            np.empty(len(windows), bool),
-        )
+        own = stages.means(self.clip.tables, np.array([0]), np.array([self._steps]))
+        passed = np.empty(len(windows), bool)
         for rows, numbers in by_part(self.parts, windows):
             means = stages.means(rows, windows["start"][numbers], windows["stop"][numbers])
             passed[numbers] = np.linalg.norm(means - own, axis=1) <= limit

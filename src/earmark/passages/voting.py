@@ -53,11 +53,10 @@ class Voters:
 
 
 class Proposals(NamedTuple):
-    """Each is a recording's slot, the step of that recording where the clip would begin, and the mean vote."""
+    """Each is a recording's slot, and the step of that recording where the clip would begin."""
 
     slots: Integers
     steps: Integers
-    votes: Array
 
 
 def votes(index: Arrays, voters: Voters, cascade: Cascade) -> Array:
@@ -80,7 +79,7 @@ def propose(index: Arrays, wanted: Flags, voters: Voters, cascade: Cascade, coun
     passed = np.flatnonzero(shares >= cascade.min_votes)
     passed = passed[np.argsort(middles[passed])]  # in order of place, which is how the tables are read fastest
     slots = np.searchsorted(units, middles[passed], side="right") - 1
-    return Proposals(slots, (middles[passed] - units[slots] - voters.span // 2) * UNIT_STEPS, shares[passed])
+    return Proposals(slots, (middles[passed] - units[slots] - voters.span // 2) * UNIT_STEPS)
 
 
 def shared_classes(index: Arrays, voters: Voters) -> Array:

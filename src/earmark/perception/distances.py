@@ -10,6 +10,7 @@ import numpy as np
 
 from earmark.arrays import Floats
 from earmark.features.blocks import STEP_FRAMES
+from earmark.features.cepstra import LIFTER
 from earmark.features.measured import PAPER_FEATURES
 from earmark.features.stretches import Stretches
 from earmark.features.voice import is_pause, voice_vectors
@@ -32,7 +33,6 @@ _UNITS = {
     "duration": 0.67, "envelope": 0.57, "register": 3.7, "noisiness": 0.89, "flutter": 0.56, "movement": 0.5,
     "brightness": 0.88, "mean_mfcc": 12, "mean_lsp": 1400, "mean_plp": 0.58, "mfcc_liftered": 25,
 }  # fmt: skip
-_LIFTER = np.sqrt(np.arange(1, 13, dtype=np.float32))
 _NOTICEABLE = 0.4  # a smaller difference in a property counts for less than its size
 
 # A sample rate changes the first three, which see above 3.8 kHz, and a codec can tip which note of a chord is taken
@@ -85,7 +85,7 @@ def _heard(stretches: Stretches) -> Floats:
 def step_rows(stretches: Stretches, name: str) -> Floats:
     """What DTW aligns: a row for each step of 40 ms, the mean of its two frames."""
     if name == "mfcc_liftered":  # the first coefficients, which are mostly the microphone, count for less
-        return np.asarray(step_rows(stretches, "mfcc") * _LIFTER)
+        return np.asarray(step_rows(stretches, "mfcc") * LIFTER)
     if name == "voice":
         return voice_vectors(stretches.tables[name])
     return (stretches[name][::STEP_FRAMES] + stretches[name][1::STEP_FRAMES]) * np.float32(0.5)

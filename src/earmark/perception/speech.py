@@ -45,5 +45,5 @@ def _spoken_part(sound: Stretches) -> tuple[int, Stretches]:
 def heard_part(tables: Arrays) -> tuple[int, Stretches]:
     """What is compared of a whole clip, and the frames that went from its start: no quiet ends, and no room noise."""
     quiet_frames, sound = Stretches.whole(tables).trimmed()
-    noise_frames, spoken = _spoken_part(sound)
-    return (quiet_frames + noise_frames, spoken) if is_speech(sound) else (quiet_frames, sound)
+    noise_frames, heard = _spoken_part(sound) if is_speech(sound) else (0, sound)
+    return quiet_frames + noise_frames, heard

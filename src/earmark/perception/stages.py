@@ -10,6 +10,7 @@ import numpy as np
 from earmark.arrays import Array, Arrays, Floats, Integers, ranges, read_only
 from earmark.compiled import kernel
 from earmark.features.blocks import STEP_FRAMES
+from earmark.features.cepstra import LIFTER
 from earmark.features.stored import PLACES, decoded
 from earmark.features.stretches import Stretches
 from earmark.features.voice import voice_vectors
@@ -18,7 +19,7 @@ from earmark.perception import dtw
 Rough = Literal["mfcc", "voice"]
 
 ROUGH_WEIGHTS: dtw.Weights = (1.5, 1.0, 0.5)  # a step off the diagonal, either way, costs half a distance more
-_LIFTER = np.sqrt(np.arange(1, 13, dtype=np.float32)) / 16  # evens out the coefficients, near to a length of 1
+_LIFTER = LIFTER / 16  # brings a row near to a length of 1
 _LSP_HERTZ = 2000  # as large a difference between LSP means as 1 is between MFCC means
 
 

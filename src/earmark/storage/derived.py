@@ -8,21 +8,12 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
-from earmark.arrays import Array, Arrays
+from earmark.arrays import Arrays, read_only
 from earmark.errors import LibraryError
 from earmark.storage.contents import Contents, StoredPart
 from earmark.storage.parts import Indexer
 
 _NOTICEABLE_SECONDS = 3600  # of audio: an index of less is built before anyone could read a message
-
-
-def frozen(array: Array) -> Array:
-    """As it would come from a file: a compiled loop takes a writable array for another type."""
-    view = np.asarray(array, order="C").view()
-    view.flags.writeable = False
-    return view
 
 
 class Derived:
@@ -85,7 +76,7 @@ class Derived:
                         "Some recordings have no index yet, so it is built for this search. "
                         "A finished run of `earmark index` stores it."
                     )
-                self._built[key] = {name: frozen(array) for name, array in build().items()}
+                self._built[key] = {name: read_only(array) for name, array in build().items()}
             return self._built[key]
 
 

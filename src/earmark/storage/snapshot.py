@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from earmark.arrays import Arrays, Flags
+from earmark.arrays import Arrays, Flags, read_only
 from earmark.audio import PathName
 from earmark.errors import LibraryError
 from earmark.storage.catalogue import library_errors
 from earmark.storage.contents import Contents, StoredPart
-from earmark.storage.derived import Derived, Indexes, frozen
+from earmark.storage.derived import Derived, Indexes
 from earmark.storage.identity import glimpse
 from earmark.storage.parts import Indexer, Part
 from earmark.storage.recordings import Recording
@@ -86,7 +86,7 @@ class Snapshot:
         if inside is None and part.recordings < part.slots:
             query = "SELECT json_group_array(id) FROM recordings WHERE part = ?"
             inside = json.loads(self._catalogue.execute(query, (part.id,)).fetchone()[0])
-        return frozen(np.ones(len(part.file.ids), bool) if inside is None else np.isin(part.file.ids, inside))
+        return read_only(np.ones(len(part.file.ids), bool) if inside is None else np.isin(part.file.ids, inside))
 
     def fit(self, engine: str) -> Arrays:
         """What that engine's `Indexer.fit` made of the library; nothing if it has none, or the library is empty."""
