@@ -14,8 +14,8 @@ Arrays: TypeAlias = Mapping[str, Array]
 
 
 def read_only(array: Array) -> Array:
-    """A view that cannot be written. Numba compiles a kernel once for these and once more for writable arrays."""
-    view = array.view()
+    """In C order and not writable, as from a file: Numba compiles a kernel again for any other kind of array."""
+    view = np.asarray(array, order="C").view()
     view.flags.writeable = False
     return view
 
