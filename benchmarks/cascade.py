@@ -12,7 +12,7 @@ from benchmarks.trials import identify, spoken
 from earmark import Cascade, Library
 from earmark.analysis import FRAMES, analyse
 from earmark.arrays import Array
-from earmark.audio.decoding import Decoder
+from earmark.audio.decoder import Decoder
 from earmark.features.stretches import Stretches
 from earmark.passages.candidates import in_slots
 from earmark.passages.cascade import Passage, Search

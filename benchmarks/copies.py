@@ -22,7 +22,7 @@ from benchmarks import support
 from benchmarks.support import Material, audio_files, debian, standard_library
 from benchmarks.trials import identify
 from earmark.audio import RATE
-from earmark.audio.decoding import read
+from earmark.audio.decoder import read
 
 
 def _excerpts(seconds: float, count: int) -> Iterator[tuple[Path, float, np.ndarray]]:

@@ -16,8 +16,8 @@ import earmark
 from benchmarks.support import DATA, Material, audio_files, debian, rms, standard_library, write
 from benchmarks.trials import identify, spoken
 from earmark.audio import RATE
-from earmark.audio.decoding import read
-from earmark.spreadsheets import read_table
+from earmark.audio.decoder import read
+from earmark.csv_tables import read_table
 
 MATERIAL = Material()
 CLIPS = 60  # of each kind

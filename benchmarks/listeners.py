@@ -16,12 +16,12 @@ import numpy as np
 from benchmarks.support import DATA
 from benchmarks.trials import ratings as trial
 from earmark.features.measured import PAPER_FEATURES
-from earmark.library.comparing import compare_table
-from earmark.library.training import measure_ratings
+from earmark.pairs.compare import compare_table
+from earmark.pairs.train import measure_ratings
 from earmark.perception import experiments
 from earmark.perception.examples import Examples
-from earmark.perception.fitting import MISS_RATE
 from earmark.perception.ratings import read_ratings
+from earmark.perception.recipes import MISS_RATE
 from earmark.perception.report import run_training
 from earmark.perception.selection import NAMED, Features
 

@@ -20,7 +20,7 @@ from benchmarks.speed import median_ms
 from earmark import Library
 from earmark.analysis import analyse
 from earmark.audio import RATE, Facts
-from earmark.audio.finding import FileState
+from earmark.audio.files import FileState
 from earmark.library.similar import summarise
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, writing

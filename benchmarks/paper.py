@@ -15,7 +15,8 @@ from benchmarks.support import Material, audio_files, excerpts, standard_library
 from benchmarks.trials import identify, spoken
 from earmark import Cascade
 from earmark.features.blocks import STEP_SECONDS
-from earmark.passages import index, voting
+from earmark.passages import index
+from earmark.passages import votes as voting
 from earmark.passages.settings import IndexSettings, Stage
 
 MISS_RATES = (0.02, 0.05, 0.08, 0.10)

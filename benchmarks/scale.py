@@ -32,8 +32,8 @@ import earmark
 from benchmarks.support import CACHE, Material, Product, audio_files, excerpts, write
 from benchmarks.trials import identify as trial
 from earmark.audio import RATE, Facts
-from earmark.audio.decoding import read
-from earmark.audio.finding import FileState
+from earmark.audio.decoder import read
+from earmark.audio.files import FileState
 from earmark.copies.stored import FREQUENCY_STEP_HERTZ
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, writing

@@ -18,7 +18,7 @@ import soundfile
 
 from benchmarks.support import CACHE, RATE, Product, audio_files, debian, write
 from earmark import Library
-from earmark.audio.decoding import read
+from earmark.audio.decoder import read
 
 PACKAGES = (
     "colobot-common-sounds", "drascula-music", "flare-game", "freedroidrpg-data", "nexuiz-music",

@@ -20,7 +20,7 @@ from benchmarks.support import Material, Product, audio_files, excerpts, standar
 from benchmarks.trials import identify
 from earmark import features
 from earmark.audio import RATE
-from earmark.audio.decoding import Decoder, read
+from earmark.audio.decoder import Decoder, read
 from earmark.cores import core_count
 
 Figures = dict[str, float]

@@ -20,7 +20,7 @@ import numpy as np
 
 import earmark
 from earmark import audio
-from earmark.audio import decoding
+from earmark.audio import decoder
 
 CACHE = Path(os.environ.get("EARMARK_TRIALS", Path.home() / ".cache" / "earmark-trials"))
 DATA = Path(os.environ.get("EARMARK_DATA", "data")).absolute()
@@ -114,7 +114,7 @@ def excerpts(folder: Path, seconds: float, count: int) -> list[tuple[np.ndarray,
     clips = []
     for path in np.random.default_rng(0).permutation(audio_files(folder)):
         with suppress(earmark.EarmarkError):  # it ends before then
-            sound = decoding.read(path, start=10, end=10 + seconds)
+            sound = decoder.read(path, start=10, end=10 + seconds)
             if len(sound) > 0.99 * seconds * audio.RATE and rms(sound) > 1e-3:
                 clips.append((sound, audio.RATE))
         if len(clips) == count:

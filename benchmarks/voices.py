@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.support import DATA, audio_files, debian
 from earmark.analysis import FRAMES, analyse
 from earmark.arrays import Array, Floats
-from earmark.audio.decoding import Decoder
+from earmark.audio.decoder import Decoder
 from earmark.features.stretches import Stretches
 from earmark.features.voice import speech_share
 from earmark.perception import dtw

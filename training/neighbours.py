@@ -18,7 +18,7 @@ from scipy import signal
 from benchmarks.support import audio_files, debian
 from earmark.analysis import NEIGHBOURS, analyse
 from earmark.audio import RATE
-from earmark.audio.decoding import read
+from earmark.audio.decoder import read
 from earmark.neighbours.space import START_FILE
 
 MUSIC = (

@@ -13,9 +13,9 @@ from earmark.errors import EarmarkError
 if TYPE_CHECKING:
     from earmark.evaluation.experiment import evaluate
     from earmark.library import Library
-    from earmark.library.comparing import compare
     from earmark.library.results import Match, Neighbour
-    from earmark.library.training import train
+    from earmark.pairs.compare import compare
+    from earmark.pairs.train import train
     from earmark.passages.settings import Cascade
 
 __version__ = "0.1.0"
@@ -26,9 +26,9 @@ _HOMES = {
     "Library": "earmark.library",
     "Match": "earmark.library.results",
     "Neighbour": "earmark.library.results",
-    "compare": "earmark.library.comparing",
+    "compare": "earmark.pairs.compare",
     "evaluate": "earmark.evaluation.experiment",
-    "train": "earmark.library.training",
+    "train": "earmark.pairs.train",
 }
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from earmark.cli import index
 from earmark.cli.amounts import duration
-from earmark.library.indexing.outcomes import Progress
+from earmark.indexing.report import Progress
 from tests.library.shelves import analyse_here, fill
 
 

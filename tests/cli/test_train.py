@@ -1,6 +1,6 @@
 import json
 
-from earmark.perception.fitting import MISS_RATE
+from earmark.perception.recipes import MISS_RATE
 from tests.notes import listening_test, table
 
 

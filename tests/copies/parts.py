@@ -7,8 +7,8 @@ import soundfile
 
 from earmark.analysis import FRAMES, PEAKS, analyse
 from earmark.copies import index
-from earmark.copies.scanning import find_copies
-from earmark.library.copying import CLIP
+from earmark.copies.scanner import find_copies
+from earmark.library.copies import CLIP
 from earmark.storage.parts import Part, Table
 from tests.sounds import RATE
 

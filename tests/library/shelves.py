@@ -8,9 +8,10 @@ from functools import cache
 import numpy as np
 
 from earmark.analysis import analyse
-from earmark.audio.decoding import Decoder
-from earmark.library.indexing import adding, analysing
-from earmark.library.indexing.executors import Analysts
+from earmark.audio.decoder import Decoder
+from earmark.indexing import worker
+from earmark.indexing.executors import Analysts
+from earmark.library import index
 from tests.audio.files import plain
 from tests.sounds import cut, music
 
@@ -37,14 +38,14 @@ def analyse_here(patch):
 
     def work(paths):
         names.extend(map(os.path.basename, paths))
-        return [analysing.analyse_file(path, lambda share: None) for path in paths]
+        return [worker.analyse_file(path, lambda share: None) for path in paths]
 
     @contextmanager
     def analysts(jobs, beat):
         with ThreadPoolExecutor(1) as executor:
             yield Analysts(lambda paths: executor.submit(work, paths), lambda: 1)
 
-    patch.setattr(adding, "local_analysts", analysts)
+    patch.setattr(index, "local_analysts", analysts)
     return names
 
 

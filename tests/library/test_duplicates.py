@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.copies import overlaps
+from earmark.copies.duplicates import overlaps
 from tests.copies.parts import strike
 from tests.sounds import RATE, cut, music, noise, tone, write
 

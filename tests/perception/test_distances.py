@@ -4,7 +4,7 @@ from scipy.signal import resample_poly
 
 from earmark.audio import RATE
 from earmark.features.stretches import Stretches
-from earmark.library.sounds import read_sound
+from earmark.pairs.sounds import read_sound
 from earmark.perception.distances import DISTANCES, measure
 from earmark.perception.profiles import PROPERTIES, Profiles
 from tests import sounds

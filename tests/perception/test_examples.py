@@ -5,7 +5,7 @@ import pytest
 
 from earmark.perception import experiments
 from earmark.perception.examples import COLUMNS, Examples
-from earmark.perception.fitting import FIRM, LOOSE, Recipe, choose, fit_model, fit_thresholds
+from earmark.perception.recipes import FIRM, LOOSE, Recipe, choose, fit_model, fit_thresholds
 from earmark.perception.selection import NAMED
 
 DESIGNS = {

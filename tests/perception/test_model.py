@@ -8,7 +8,7 @@ import pytest
 from earmark.audio import RATE
 from earmark.errors import ModelError
 from earmark.features.stretches import Stretches
-from earmark.library.sounds import read_sound
+from earmark.pairs.sounds import read_sound
 from earmark.perception.model import SHIPPED, load_model
 from earmark.perception.scale import Scale, words
 from tests import sounds

@@ -1,7 +1,7 @@
 import pytest
 
 from earmark.errors import TableError
-from earmark.perception.ratings import Excerpt, read_ratings
+from earmark.perception.ratings import FileRange, read_ratings
 from tests.notes import table
 
 
@@ -15,7 +15,7 @@ def test_sets_and_times_keep_pairs_apart(tmp_path):
     rows = [("x", "y", 1, "s", "", ""), ("x", "y", 2, "t", "", ""), ("x", "y", 3, "t", 0, ""), ("x", "y", 4, "t", 1, 2)]
     ratings = read_ratings([table(tmp_path / "t.csv", rows, "a,b,score,set,b_start,b_end")])
     assert [(rating.set, rating.score) for rating in ratings] == [("s", 1), ("t", 2.5), ("t", 4)]
-    assert ratings[2].pair.b == Excerpt(tmp_path / "y", 1, 2)
+    assert ratings[2].pair.b == FileRange(tmp_path / "y", 1, 2)
 
 
 @pytest.mark.parametrize(

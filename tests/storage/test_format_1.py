@@ -9,7 +9,7 @@ import pytest
 from earmark import Library
 from earmark.analysis import analyse
 from earmark.audio import RATE
-from earmark.audio.decoding import Decoder
+from earmark.audio.decoder import Decoder
 from tests.library.shelves import analyse_here, fill, found_at, held
 from tests.sounds import cut, music, write
 from tests.storage.make_format_1 import FOLDER, SECONDS, SEEDS

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from earmark import EarmarkError, Library
-from earmark.library.indexing import adding
+from earmark.library import index
 from earmark.storage.parts import Indexer
 from earmark.storage.ratings import RATED
 from earmark.storage.store import Store
@@ -112,29 +112,29 @@ def test_a_fit_is_redone_when_the_library_has_changed_by_a_tenth(tmp_path):
     store, _ = counting(tmp_path / "library")
     paths, fitted = fill(tmp_path / "audio", 29, seconds=0.25), []
     for added in (paths[:25], *zip(paths[25:]), [put(tmp_path / "long.wav", 0)]):
-        adding.add(store, added)
+        index.add(store, added)
         fitted.append(int(store.snapshot().fit("passages")["count"]))
     assert fitted == [25, 25, 25, 28, 28, 30]
-    adding.remove(store, paths[:3])
+    index.remove(store, paths[:3])
     assert values(store) == [[1, 27, 27, 0]]
 
 
 def test_an_outdated_index_is_built_in_memory_and_then_stored(tmp_path):
-    adding.add(counting(tmp_path / "library")[0], fill(tmp_path / "audio", 2))
+    index.add(counting(tmp_path / "library")[0], fill(tmp_path / "audio", 2))
     store, calls = counting(tmp_path / "library", version=2)
     before = contents(store.path)
     assert values(store) == values(store) == [[2, 2, 2, 0]]
     assert (calls, contents(store.path)) == (["fit", "build"], before)
-    adding.add(store, [])
+    index.add(store, [])
     store, calls = counting(tmp_path / "library", version=2)
     assert (values(store), calls) == ([[2, 2, 2, 0]], [])
 
 
 def test_settings_are_kept_and_rebuild_only_the_index(tmp_path, analysed):
     store, calls = counting(tmp_path / "library")
-    adding.add(store, fill(tmp_path / "audio", 2))
+    index.add(store, fill(tmp_path / "audio", 2))
     for settings, expected in (({"nbest": 3}, 3), ({}, 3), ({"nbest": None}, 0)):
-        adding.add(store, [], settings={"passages": settings})
+        index.add(store, [], settings={"passages": settings})
         assert values(store) == [[1, 2, 2, expected]]
     assert (calls, len(analysed)) == (["fit", "build", "build", "build"], 2)
 

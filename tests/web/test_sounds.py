@@ -5,8 +5,8 @@ import pytest
 import soundfile
 
 from earmark import Library
-from earmark.library.browsing import uploads
-from earmark.library.browsing.uploads import Limits, TooLargeError, Upload
+from earmark.web.services import uploads
+from earmark.web.services.uploads import Limits, TooLargeError, Upload
 from tests.sounds import music, noise, tone, write
 
 

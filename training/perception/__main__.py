@@ -12,8 +12,8 @@ import numpy as np
 
 from benchmarks.listeners import rated
 from earmark.perception.examples import Examples
-from earmark.perception.fitting import MISS_RATE, Recipe, fit_thresholds, gaps
 from earmark.perception.model import SHIPPED, Model, Thresholds
+from earmark.perception.recipes import MISS_RATE, Recipe, fit_thresholds, gaps
 from earmark.perception.report import run_training
 from earmark.perception.scale import SIMILAR, Scale
 from earmark.perception.selection import NAMED

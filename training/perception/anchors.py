@@ -9,12 +9,12 @@ from scipy.optimize import isotonic_regression
 import earmark
 from earmark.audio import RATE
 from earmark.features.stretches import Stretches
-from earmark.library.sounds import read_sound
+from earmark.pairs.sounds import read_sound
 from earmark.passages.cascade import Search
 from earmark.perception import stages
 from earmark.perception.examples import Examples, measure_all
-from earmark.perception.fitting import gaps
 from earmark.perception.model import Model
+from earmark.perception.recipes import gaps
 from earmark.perception.scale import Scale
 from training.perception.material import Material, damaged
 

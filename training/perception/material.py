@@ -21,7 +21,7 @@ from scipy.signal import resample_poly
 import earmark
 from benchmarks.support import CACHE, audio_files, debian, mix, rms
 from earmark.audio import RATE
-from earmark.audio.decoding import read
+from earmark.audio.decoder import read
 from earmark.errors import AudioError
 
 FOLDER = CACHE / "perception"

@@ -22,7 +22,7 @@ from transformers import WhisperTokenizer
 from benchmarks.support import audio_files, debian
 from earmark.arrays import Array, Floats
 from earmark.audio import RATE
-from earmark.audio.decoding import read
+from earmark.audio.decoder import read
 from earmark.errors import AudioError
 
 Take = tuple[str, Floats]

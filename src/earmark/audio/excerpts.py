@@ -6,7 +6,7 @@ import numpy as np
 import soundfile
 
 from earmark.audio import PathName
-from earmark.audio.decoding import Decoder
+from earmark.audio.decoder import Decoder
 
 
 def write_excerpt(path: PathName, start: float, end: float, file: BinaryIO) -> None:

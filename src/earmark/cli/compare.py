@@ -31,9 +31,9 @@ def command(clips: tuple[Path, ...], pairs: Path | None, model: str | None, plot
 
 
 def _pair(a: Path, b: Path, model: str | None, plot: Path | None, as_json: bool) -> None:
-    from earmark.library.comparing import compare_sounds
-    from earmark.library.copying import shared_ranges
-    from earmark.library.sounds import read_sound
+    from earmark.library.copies import shared_ranges
+    from earmark.pairs.compare import compare_sounds
+    from earmark.pairs.sounds import read_sound
     from earmark.perception.model import default_model, load_model
 
     chosen = load_model(model) if model else None
@@ -65,22 +65,22 @@ def _pair(a: Path, b: Path, model: str | None, plot: Path | None, as_json: bool)
 
 
 def _table(table: Path, model: str | None, as_json: bool) -> None:
-    from earmark.library.comparing import Failure, compare_table
+    from earmark.pairs.compare import UnscoredPair, compare_table
 
     results, rows = compare_table(table, model=model), []
     for result in results:
         names = short_path(Path(result.a)), short_path(Path(result.b))
-        if isinstance(result, Failure):
+        if isinstance(result, UnscoredPair):
             warn(result.error)
             rows.append(("", "no score", *names, ""))
         else:
             rows.append((f"{result.score:.2f}", result.words, *names, ", ".join(result.differ[:3])))
     if as_json:
-        print_json(vars(r) | {"score": None} if isinstance(r, Failure) else r for r in results)
+        print_json(vars(r) | {"score": None} if isinstance(r, UnscoredPair) else r for r in results)
     else:
         print_table(("score", "match", "a", "b", "differ most in"), rows, right=["score"])
     if not results:
         warn(f"{table}: it has no rows under its headings")
         raise click.exceptions.Exit(NOTHING_FOUND)
-    if any(isinstance(result, Failure) for result in results):
+    if any(isinstance(result, UnscoredPair) for result in results):
         raise click.exceptions.Exit(FAILED)

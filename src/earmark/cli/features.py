@@ -33,7 +33,7 @@ def command(
     import numpy as np
 
     from earmark.features import FEATURES
-    from earmark.features.extracting import extract, extract_blocks, write_csv
+    from earmark.features.clip_features import extract, extract_blocks, write_csv
 
     if wmfcc_steps and not plot:
         raise click.UsageError("--wmfcc-steps needs --plot.")

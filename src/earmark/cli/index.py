@@ -17,8 +17,8 @@ from earmark.cli.amounts import counted, duration
 from earmark.cli.output import print_json, short_path, warn
 
 if TYPE_CHECKING:
+    from earmark.indexing.report import IndexReport, Progress
     from earmark.library import Library
-    from earmark.library.indexing.outcomes import IndexReport, Progress
 
 _LOG_SECONDS = 30  # between lines of progress, where there is no terminal to redraw
 _ESTIMATE_SECONDS = 1.5  # of work, before the time left is worth showing

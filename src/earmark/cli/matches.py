@@ -53,7 +53,7 @@ def as_json(batches: Batches) -> None:
 
 def as_csv(batches: Batches) -> None:
     """One table of all fields."""
-    from earmark.spreadsheets import write_table
+    from earmark.csv_tables import write_table
 
     def rows() -> Iterator[list[object]]:
         for matches in batches:

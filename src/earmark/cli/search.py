@@ -117,7 +117,7 @@ def _follow(library: Library, settings: dict[str, Any]) -> Batches:
 
 
 def _extracted(batches: Batches, folder: Path) -> Iterator[Sequence[Match]]:
-    from earmark.library.extracting import extract
+    from earmark.library.extract import extract
 
     failed = False
     for matches in batches:

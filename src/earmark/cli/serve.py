@@ -39,10 +39,10 @@ def command(
     import uvicorn
 
     from earmark.library import Library
-    from earmark.library.browsing.asking import warm_up
     from earmark.perception.model import load_model
     from earmark.web.app import create_app
     from earmark.web.guard import is_loopback
+    from earmark.web.services.queries import warm_up
 
     _check_token(token, shared=bool(hosts) or not is_loopback(host))
     if model:

@@ -35,7 +35,7 @@ def command(
     RATINGS are CSV tables with columns a, b and score (1 not similar, to 4 almost the same), and optionally set,
     listener, a_start, a_end, b_start and b_end. Give the result to `search` or `compare` as --model.
     """
-    from earmark.library.training import train
+    from earmark.pairs.train import train
 
     training = train(*ratings, output=output, features=features, miss_rate=miss_rate)
     if as_json:

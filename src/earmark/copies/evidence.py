@@ -18,7 +18,7 @@ from earmark.compiled import kernel
 from earmark.copies.chance import BAND_HERTZ, BANDS, HALF_RANK, surprises
 from earmark.copies.peaks import HERTZ, RANK, SECONDS, Peaks
 from earmark.copies.stored import FREQUENCY_STEP_HERTZ, TIME_STEP_SECONDS
-from earmark.copies.voting import OFFSET, PITCH, TEMPO
+from earmark.copies.votes import OFFSET, PITCH, TEMPO
 from earmark.storage.parts import Table
 
 FIRST, LAST, SUPPORT, SHARE, EVIDENCE = range(3, 8)

@@ -14,7 +14,7 @@ from earmark.copies.index import TICK_SECONDS, Index
 from earmark.copies.landmarks import Landmarks
 from earmark.copies.peaks import Peaks
 from earmark.copies.short import compare_frames
-from earmark.copies.voting import OFFSET, PITCH, TEMPO, Sweep, candidates
+from earmark.copies.votes import OFFSET, PITCH, TEMPO, Sweep, candidates
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 

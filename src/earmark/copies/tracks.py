@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from earmark.copies.evidence import EVIDENCE, FIRST, LAST, SHARE, SUPPORT
 from earmark.copies.stored import TIME_STEP_SECONDS
-from earmark.copies.voting import OFFSET, PITCH, TEMPO
+from earmark.copies.votes import OFFSET, PITCH, TEMPO
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 

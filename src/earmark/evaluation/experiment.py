@@ -14,8 +14,8 @@ from earmark.errors import AudioError, TableError
 from earmark.evaluation.labels import Labelled, read_labels
 from earmark.evaluation.scores import Scores, score
 from earmark.library.similar import summarise
+from earmark.neighbours.collection import Collection, Example, smallest
 from earmark.neighbours.methods import METHODS, check_method
-from earmark.neighbours.ranking import Collection, Example, smallest
 
 _log = logging.getLogger("earmark")
 

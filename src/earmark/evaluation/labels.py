@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earmark.audio import PathName
-from earmark.audio.finding import audio_files
+from earmark.audio.files import audio_files
+from earmark.csv_tables import read_table
 from earmark.errors import TableError
-from earmark.spreadsheets import read_table
 
 _log = logging.getLogger("earmark")
 

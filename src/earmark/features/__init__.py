@@ -5,8 +5,8 @@
 
 from earmark.features.blocks import HOP_SECONDS, Block
 from earmark.features.cepstra import auditory_spectrum, loudness, mfcc, plp
+from earmark.features.clip_features import extract
 from earmark.features.deltas import delta
-from earmark.features.extracting import extract
 from earmark.features.measured import FEATURES, PAPER_FEATURES
 from earmark.features.prediction import line_frequencies, lsp, predictor
 from earmark.features.spectral import centroid, chroma, entropy, flux, roll_offs, shares

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from earmark.arrays import Array
 from earmark.audio import RATE, Clip
-from earmark.audio.decoding import Decoder
+from earmark.audio.decoder import Decoder
 from earmark.features import weighted
 from earmark.features.blocks import HERTZ, HOP, HOP_SECONDS, PADDING, PRE_EMPHASIS, WINDOW, blocks
 from earmark.features.measured import Measured, decibels

@@ -14,9 +14,9 @@ from earmark.storage.store import Store
 
 if TYPE_CHECKING:
     from earmark.audio import Clip, PathName
-    from earmark.library.checking import CheckReport
+    from earmark.indexing.report import IndexReport, Progress
+    from earmark.library.check import CheckReport
     from earmark.library.duplicates import DuplicateGroup
-    from earmark.library.indexing.outcomes import IndexReport, Progress
     from earmark.library.info import Info
     from earmark.library.results import Match, Neighbour
     from earmark.passages.settings import Cascade, Stage
@@ -50,13 +50,13 @@ class Library:
 
         `settings` are kept with the library, by engine, and that engine's index is rebuilt when they change.
         """
-        from earmark.library.indexing.adding import add
+        from earmark.library.index import add
 
         return add(self.store, paths, exclude=exclude, jobs=jobs, cluster=cluster, settings=settings, progress=progress)
 
     def remove(self, *paths: PathName) -> int:
         """Forget the recordings at or under `paths`, and say how many they were. The audio is not touched."""
-        from earmark.library.indexing.adding import remove
+        from earmark.library.index import remove
 
         return remove(self.store, paths)
 
@@ -68,7 +68,7 @@ class Library:
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verify every stored file. With `repair`, rebuild what can be derived."""
-        from earmark.library.checking import check
+        from earmark.library.check import check
 
         return check(self.store, repair=repair)
 
@@ -91,7 +91,7 @@ class Library:
         `same` asks for copies alone. Without `top`, all copies are given, and similar passages fill the list to ten.
         `explain` is called as each stage ends.
         """
-        from earmark.library.searching import search
+        from earmark.library.search import search
 
         return search(
             self.store.snapshot(), clip, same=same, top=top, min_score=min_score, start=start, end=end, under=under,
@@ -100,7 +100,7 @@ class Library:
 
     def follow(self, stream: BinaryIO, *, under: PathName | None = None) -> Iterator[Match]:
         """Copies in a stream that may have no end, each soon after it is over."""
-        from earmark.library.copying import follow
+        from earmark.library.copies import follow
 
         return follow(self.store, stream, under=under)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from earmark.audio import PathName
-from earmark.copies.overlaps import Longer, Overlap, Range, Sound
-from earmark.copies.triples import partners
+from earmark.copies.duplicates.overlaps import Longer, Overlap, Range, StoredSound
+from earmark.copies.duplicates.triples import partners
 from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot
 
@@ -53,7 +53,7 @@ def duplicates(snapshot: Snapshot, *, under: PathName | None = None) -> list[Dup
     parts = snapshot.parts(under)
     linked = partners(parts) if parts else {}
     sounds = {
-        recording: Sound(part.tables["frames"][slot], part.tables["peaks"][slot])
+        recording: StoredSound(part.tables["frames"][slot], part.tables["peaks"][slot])
         for part in parts
         for slot, recording in enumerate(part.ids.tolist())
         if recording in linked and part.wanted[slot]
@@ -75,7 +75,7 @@ def duplicates(snapshot: Snapshot, *, under: PathName | None = None) -> list[Dup
     return sorted(groups, key=lambda group: group.members[0].path)
 
 
-def _related(longest: int, sounds: dict[int, Sound], linked: dict[int, list[int]]) -> dict[int, Overlap]:
+def _related(longest: int, sounds: dict[int, StoredSound], linked: dict[int, list[int]]) -> dict[int, Overlap]:
     """What overlaps one recording among `sounds`, from which it and its whole copies are taken out."""
     sound, related = sounds.pop(longest), {}
     waiting, seen = [other for other in linked[longest] if other in sounds], set(linked[longest])

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from earmark.library.indexing.absence import is_empty
-from earmark.library.indexing.outcomes import Problem
+from earmark.indexing.absence import is_empty
+from earmark.indexing.report import Problem
 from earmark.storage.catalogue import CATALOGUE, connect, library_errors
 from earmark.storage.roots import Roots
 from earmark.storage.store import Store

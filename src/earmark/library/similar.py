@@ -9,13 +9,13 @@ import numpy as np
 from earmark.analysis import NEIGHBOURS, analyse
 from earmark.arrays import Arrays, Floats, Integers
 from earmark.audio import Clip, PathName
-from earmark.audio.decoding import Decoder, clip_name
+from earmark.audio.decoder import Decoder, clip_name
 from earmark.errors import EarmarkError, SilentClipError
 from earmark.library.results import Neighbour
+from earmark.neighbours.collection import Collection, Example
+from earmark.neighbours.flat_map import flat_map
 from earmark.neighbours.index import NAME
-from earmark.neighbours.mapping import flat_map
 from earmark.neighbours.methods import check_method
-from earmark.neighbours.ranking import Collection, Example
 from earmark.storage.snapshot import Snapshot
 
 

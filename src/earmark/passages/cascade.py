@@ -14,7 +14,7 @@ import numpy as np
 from earmark.arrays import Array, Flags, Floats
 from earmark.features.blocks import HOP_SECONDS, STEP_FRAMES
 from earmark.features.stretches import Stretches
-from earmark.passages import voting
+from earmark.passages import votes
 from earmark.passages.candidates import CANDIDATE, Span, by_part, in_slots, rows_of, separated, stretches
 from earmark.passages.corroboration import corroborated
 from earmark.passages.index import INDEXER
@@ -98,8 +98,8 @@ class Search:
 
     def windows(self) -> Array:
         """Stage 0. Votes cannot be compared between codebooks, so each part has a quota by its size."""
-        voters, total = voting.Voters.of(self.clip, self.model.rough), sum(self._units)
-        few = voters.thinned(int(np.clip(_VOTER_UNITS // max(total, 1), 16, voting.MOST_VOTERS)))
+        voters, total = votes.Voters.of(self.clip, self.model.rough), sum(self._units)
+        few = voters.thinned(int(np.clip(_VOTER_UNITS // max(total, 1), 16, votes.MOST_VOTERS)))
         windows = self.cascade.candidates or max(_WINDOW_STEPS // (self._steps + 8), 40, 3 * self._most_finalists)
         found = [np.zeros(0, CANDIDATE)]
         for number, (part, wanted) in enumerate(zip(self.parts, self._wanted, strict=True)):
@@ -109,12 +109,12 @@ class Search:
             share, short = (self._units[number] / total) ** 0.7, self._is_short(lengths)
             quota = min(int(np.ceil(windows * share)) + len(self.taken), self._units[number])
             if (wanted & ~short).any():
-                slots, steps = voting.propose(index, wanted & ~short, few, self.cascade, quota)
+                slots, steps = votes.propose(index, wanted & ~short, few, self.cascade, quota)
                 found.append(placed := in_slots(self.parts, number, slots, self._steps))
                 placed["start"] += steps.clip(0, np.maximum(lengths[slots] - self._steps, 0))
                 placed["stop"] = np.minimum(placed["start"] + self._steps, placed["end"])
             if len(slots := np.flatnonzero(wanted & short)):
-                slots = slots[np.argsort(-voting.shared_classes(index, voters)[slots], kind="stable")]
+                slots = slots[np.argsort(-votes.shared_classes(index, voters)[slots], kind="stable")]
                 slots = slots[: int(np.ceil(max(2 * self.top, 24) * share))]
                 affordable = np.searchsorted(lengths[slots].cumsum() * self._steps, _INNER_CELLS * share)
                 found.append(in_slots(self.parts, number, slots[: affordable + 1], self._steps))

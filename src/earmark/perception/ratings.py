@@ -8,13 +8,13 @@ from pathlib import Path
 from statistics import fmean
 
 from earmark.audio import PathName
-from earmark.spreadsheets import Row, read_table
+from earmark.csv_tables import Row, read_table
 
 _TIMES = ("a_start", "a_end", "b_start", "b_end")
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class FileRange:
     """A file, or its seconds from `start` to `end`."""
 
     path: Path
@@ -26,13 +26,13 @@ class Excerpt:
 class Pair:
     """Two sounds, and the row that first names them."""
 
-    a: Excerpt
-    b: Excerpt
+    a: FileRange
+    b: FileRange
     row: Row
 
 
 @dataclass(frozen=True)
-class Rating:
+class MeanOpinion:
     """A pair's mean opinion score, from 1 to 4. Scores are comparable only within one `set`."""
 
     pair: Pair
@@ -45,12 +45,12 @@ def read_pairs(table: PathName) -> list[Pair]:
     return [_pair(row) for row in read_table(table, ("a", "b"), _TIMES)]
 
 
-def read_ratings(tables: Iterable[PathName]) -> list[Rating]:
+def read_ratings(tables: Iterable[PathName]) -> list[MeanOpinion]:
     """One rating for each pair in each set, whichever way round it was given and however often.
 
     A listener who rated a pair twice counts once. Rows that name no listener count once each.
     """
-    pairs: dict[tuple[str, frozenset[Excerpt]], Pair] = {}
+    pairs: dict[tuple[str, frozenset[FileRange]], Pair] = {}
     opinions: dict[object, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
     for table in tables:
         for row in read_table(table, ("a", "b", "score"), ("set", "listener", *_TIMES)):
@@ -60,17 +60,17 @@ def read_ratings(tables: Iterable[PathName]) -> list[Rating]:
             key = row.text("set"), frozenset([pair.a, pair.b])
             pairs.setdefault(key, pair)
             opinions[key][row.text("listener") or (row.table, row.line)].append(score)
-    return [Rating(pair, fmean(map(fmean, opinions[key].values())), key[0]) for key, pair in pairs.items()]
+    return [MeanOpinion(pair, fmean(map(fmean, opinions[key].values())), key[0]) for key, pair in pairs.items()]
 
 
 def _pair(row: Row) -> Pair:
     return Pair(_excerpt(row, "a"), _excerpt(row, "b"), row)
 
 
-def _excerpt(row: Row, side: str) -> Excerpt:
+def _excerpt(row: Row, side: str) -> FileRange:
     start, end = row.seconds(f"{side}_start") or None, row.seconds(f"{side}_end")
     if start is not None and start < 0:
         raise row.error(f"{side}_start is {start:g}, which is before the file begins")
     if end is not None and end <= (start or 0):
         raise row.error(f"{side}_end is {end:g}, which is not after the start, {start or 0:g}")
-    return Excerpt(Path(os.path.realpath(row.path(side))), start, end)
+    return FileRange(Path(os.path.realpath(row.path(side))), start, end)

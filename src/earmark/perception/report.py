@@ -6,8 +6,8 @@ from earmark.errors import ModelError
 from earmark.perception import experiments
 from earmark.perception.examples import Examples
 from earmark.perception.experiments import Outcome, Selection
-from earmark.perception.fitting import FIRM, LOOSE, Recipe, choose, fit_model
 from earmark.perception.model import Model
+from earmark.perception.recipes import FIRM, LOOSE, Recipe, choose, fit_model
 from earmark.perception.scale import SIMILAR
 from earmark.perception.selection import NAMED, Features
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from earmark.audio import Facts
-from earmark.audio.finding import FileState
+from earmark.audio.files import FileState
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from earmark.arrays import Arrays
 from earmark.storage.arrayfiles import ArrayFile, write_arrays
 from earmark.storage.catalogue import library_errors
+from earmark.storage.compaction import SETTLE_SECONDS, next_merge
 from earmark.storage.contents import Contents, StoredEngine, StoredPart
-from earmark.storage.merging import SETTLE_SECONDS, next_merge
 from earmark.storage.partfiles import PartFile, write_merged
 from earmark.storage.parts import Indexer
 from earmark.storage.writer import Writer

@@ -15,7 +15,7 @@ import filelock
 
 from earmark.arrays import Arrays
 from earmark.audio import Facts
-from earmark.audio.finding import FileState
+from earmark.audio.files import FileState
 from earmark.storage.arrayfiles import PATTERN, Entry
 from earmark.storage.catalogue import ARRAYS, LOCK, NoLibraryError, connect, library_errors
 from earmark.storage.contents import Contents

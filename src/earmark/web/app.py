@@ -14,11 +14,11 @@ from fastapi.staticfiles import StaticFiles
 
 from earmark.cores import core_count
 from earmark.library import Library
-from earmark.library.browsing.uploads import Limits, Shelf
 from earmark.web.context import Context
 from earmark.web.guard import STATIC, Guard
-from earmark.web.responses import Json, Problem, explain_errors
-from earmark.web.routes import browsing, rating, searching, sounds
+from earmark.web.responses import ErrorBody, Json, explain_errors
+from earmark.web.routes import contents, ratings, search, sounds
+from earmark.web.services.uploads import Limits, UploadStore
 
 
 def create_app(
@@ -35,7 +35,7 @@ def create_app(
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Context]]:
         cores = ThreadPoolExecutor(core_count())
         with tempfile.TemporaryDirectory(prefix="earmark-clips-") as folder:
-            yield {"context": Context(library, model, limits, Shelf(Path(folder)), cores)}
+            yield {"context": Context(library, model, limits, UploadStore(Path(folder)), cores)}
             cores.shutdown(wait=False, cancel_futures=True)
 
     app = FastAPI(
@@ -47,10 +47,10 @@ def create_app(
         redoc_url=None,
         lifespan=lifespan,
         default_response_class=Json,
-        responses={"4XX": {"model": Problem, "description": "The request cannot be met."}},
+        responses={"4XX": {"model": ErrorBody, "description": "The request cannot be met."}},
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (searching, browsing, sounds, rating):
+    for module in (search, contents, sounds, ratings):
         app.include_router(module.router, prefix="/api")
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text, and a browser then runs no module

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from earmark.errors import EarmarkError
 from earmark.library import Library
-from earmark.library.browsing.sources import Source, recording_source
-from earmark.library.browsing.uploads import Limits, Shelf
+from earmark.web.services.sources import Playable, recording_source
+from earmark.web.services.uploads import Limits, UploadStore
 
 Result = TypeVar("Result")
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
@@ -26,10 +26,10 @@ class Context:
     library: Library
     model: str | None
     limits: Limits
-    shelf: Shelf
+    shelf: UploadStore
     cores: Executor
 
-    def source(self, recording: int | None = None, clip: str | None = None) -> Source:
+    def source(self, recording: int | None = None, clip: str | None = None) -> Playable:
         """The recording or the upload with that id."""
         if recording is not None and clip is None:
             return recording_source(self.library.store.snapshot(), recording)

@@ -13,7 +13,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from earmark.web.responses import Json, Problem
+from earmark.web.responses import ErrorBody, Json
 
 STATIC = Path(__file__).parent / "static"
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+))(?::(\d+))?")
@@ -62,13 +62,13 @@ class Guard:
         name = (parts[1] or parts[2]) if (parts := _HOST.fullmatch(host)) else ""
         reached = (request.scope.get("server") or [None])[0]
         if not (is_loopback(name) or name in self._hosts or (self._secret and name == reached)):
-            return Json(Problem(f"The Host {host!r} is not this server. If it should be, use --allow-host."), 403)
+            return Json(ErrorBody(f"The Host {host!r} is not this server. If it should be, use --allow-host."), 403)
         origin = request.headers.get("origin")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
-            return Json(Problem(f"The Origin {origin!r} is another site, and may not use this server."), 403)
+            return Json(ErrorBody(f"The Origin {origin!r} is another site, and may not use this server."), 403)
         # An <audio> or <img> of another site sends no Origin. A link from there may open the page, and nothing else.
         if request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.scope["path"] != "/":
-            return Json(Problem("Another site may not use this server."), 403)
+            return Json(ErrorBody("Another site may not use this server."), 403)
         return None
 
     def _locked(self, request: HTTPConnection) -> Response | None:
@@ -88,7 +88,7 @@ class Guard:
         if path == "/":
             return FileResponse(STATIC / "locked.html", 401, challenge)
         cause = "This server needs its token. Load the page again, or send `Authorization: Bearer TOKEN`."
-        return Json(Problem(cause), 401, challenge)
+        return Json(ErrorBody(cause), 401, challenge)
 
     def _matches(self, digest: str) -> bool:
         return hmac.compare_digest(digest.encode(), (self._secret or "").encode())

@@ -10,9 +10,9 @@ from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
 from earmark.errors import EarmarkError, LibraryError, ModelError
-from earmark.library.browsing.sources import AbsentFileError, UnknownSourceError
-from earmark.library.browsing.uploads import TooLargeError
 from earmark.library.results import plain
+from earmark.web.services.sources import AbsentFileError, UnknownSourceError
+from earmark.web.services.uploads import TooLargeError
 
 _STATUSES = {
     UnknownSourceError: 404,
@@ -25,7 +25,7 @@ _STATUSES = {
 
 
 @dataclass(frozen=True)
-class Problem:
+class ErrorBody:
     """Why a request failed, in words for the user."""
 
     detail: str
@@ -43,13 +43,15 @@ def explain_errors(app: FastAPI) -> None:
 
     @app.exception_handler(EarmarkError)
     async def refused(request: Request, error: EarmarkError) -> Json:
-        return Json(Problem(str(error)), next(status for kind, status in _STATUSES.items() if isinstance(error, kind)))
+        return Json(
+            ErrorBody(str(error)), next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+        )
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Json:
         causes = [f"{'.'.join(map(str, e['loc'][1:] or e['loc']))}: {e['msg']}" for e in error.errors()]
-        return Json(Problem("; ".join(causes)), 422)
+        return Json(ErrorBody("; ".join(causes)), 422)
 
     @app.exception_handler(ClientDisconnect)
     async def left(request: Request, error: ClientDisconnect) -> Json:
-        return Json(Problem("The request was broken off."), 400)
+        return Json(ErrorBody("The request was broken off."), 400)

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Self
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
 from fastapi.responses import StreamingResponse
 
-from earmark.library.browsing.sources import Source
-from earmark.library.browsing.streaming import WavStream
-from earmark.library.browsing.waveforms import Waveform, waveform
+from earmark.web.bodies import AUDIO_BODY, ClipName, received
 from earmark.web.context import RecordingId, Seconds, Served
 from earmark.web.responses import Json
-from earmark.web.uploading import AUDIO_BODY, ClipName, received
+from earmark.web.services.playback import WavStream
+from earmark.web.services.sources import Playable
+from earmark.web.services.waveforms import Waveform, waveform
 
 router = APIRouter(tags=["sounds"])
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
@@ -29,7 +29,7 @@ class Clip:
     seconds: float
 
     @classmethod
-    def of(cls, source: Source) -> Self:
+    def of(cls, source: Playable) -> Self:
         return cls(source.digest.hex(), source.name, source.seconds)
 
 
@@ -46,11 +46,11 @@ async def about_clip(context: Served, clip: str) -> Json:
     return Json(Clip.of(context.shelf[clip]))
 
 
-def _recording(context: Served, recording: RecordingId) -> Source:
+def _recording(context: Served, recording: RecordingId) -> Playable:
     return context.source(recording=recording)
 
 
-async def _clip(context: Served, clip: str) -> Source:
+async def _clip(context: Served, clip: str) -> Playable:
     return context.source(clip=clip)
 
 
@@ -59,7 +59,7 @@ def _add_routes(kind: str, finder: Any) -> None:
 
     @router.get(f"{path}/waveform", response_model=Waveform, name=f"{kind}_waveform")
     def outline(
-        source: Annotated[Source, Depends(finder)],
+        source: Annotated[Playable, Depends(finder)],
         start: Seconds | None = None,
         end: Seconds | None = None,
         points: Annotated[int, Query(ge=1, le=10_000)] = 1000,
@@ -69,7 +69,7 @@ def _add_routes(kind: str, finder: Any) -> None:
 
     @router.get(f"{path}/audio", response_class=StreamingResponse, responses=_WAV, name=f"{kind}_audio")
     def audio(
-        source: Annotated[Source, Depends(finder)],
+        source: Annotated[Playable, Depends(finder)],
         start: Seconds | None = None,
         end: Seconds | None = None,
         byte_range: Annotated[str, Header(alias="Range")] = "",

@@ -1,0 +1,191 @@
+"""A clip in, chunks of samples out, in flat memory. No header's length is believed: sound ends where decoding does."""
+
+import io
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain, groupby
+from numbers import Real
+from typing import BinaryIO, cast
+
+import numpy as np
+import soxr
+
+from earmark.arrays import Floats
+from earmark.audio import RATE, Clip, Facts
+from earmark.audio.downmix import Downmix, spread
+from earmark.audio.feeds import Feed
+from earmark.audio.headers import WaveKind, wave_kind
+from earmark.audio.sources import ArraySource, Piece, SndfileSource, Source, UnreadableError
+from earmark.errors import AudioError
+
+_LARGEST_SAMPLE = 1e6  # floats are sometimes scaled as 16-bit integers; far beyond that, they are not sound
+_FILTER_SECONDS = 0.25  # the resampler has forgotten where it began by then
+_MARGIN_SAMPLES = 100  # at the lower rate: half the length of the resampler's filter
+_PLAYLIST = re.compile(rb"(\xef\xbb\xbf)?\s*(#EXTM3U|ffconcat|\[playlist\]|v=0\s|<\?xml|<MPD|<asx|https?://)", re.I)
+
+
+def clip_name(clip: Clip) -> str:
+    """What results and messages call `clip`."""
+    if isinstance(clip, str | os.PathLike):
+        return os.fspath(clip)
+    name = getattr(clip, "name", None)
+    return name if isinstance(name, str) else "<samples>" if isinstance(clip, tuple) else "<stream>"
+
+
+class Decoder:
+    """The sound of `clip` from `start` to `end` seconds, as chunks of mono samples at `rate` (None: the clip's own).
+
+    Chunks are finite, writable and never empty, and there is at least one, or an `AudioError`. `facts` is set by the
+    first chunk, and `warnings` is complete after the last. A file that can seek is read from its beginning.
+    """
+
+    facts: Facts
+
+    def __init__(
+        self, clip: Clip, *, start: float | None = None, end: float | None = None, rate: int | None = RATE
+    ) -> None:
+        self.name = clip_name(clip)
+        self.warnings: list[str] = []
+        self._clip, self._rate = clip, rate
+        self._start, self._end = start or 0, math.inf if end is None else end
+        if not isinstance(self._start, Real) or not isinstance(self._end, Real):
+            raise AudioError(self.name, "start and end must be numbers of seconds")
+        if not 0 <= self._start < self._end:
+            raise AudioError(self.name, f"there is no sound from {self._start:g} s to {self._end:g} s")
+
+    def __iter__(self) -> Iterator[Floats]:
+        return self._chunks(Downmix())
+
+    def in_channels(self, count: int | None = None) -> Iterator[Floats]:
+        """For listening: chunks of shape (length, count), by default with the clip's own channels."""
+        return self._chunks(lambda piece: spread(piece, count or self.facts.channels))
+
+    @property
+    def share_read(self) -> float:
+        """Between chunks, roughly how much of the clip lies behind."""
+        return min(self._source.share_read(), 1.0)
+
+    def _chunks(self, mix: Callable[[Piece], Floats]) -> Iterator[Floats]:
+        # A whole second is a whole sample at every rate, so the samples are those that decoding from 0 would give.
+        begin = max(math.floor(min(self._start, 1e9) - _FILTER_SECONDS), 0)
+        self.warnings.clear()
+        at, given = 0, False
+        try:
+            with ExitStack() as stack:
+                for chunk in self._resampled(map(self._cleaned, self._pieces(stack, begin)), mix):
+                    rate = self._rate or self.facts.rate
+                    first, last = (
+                        round(min(time, 1e9) * rate) - begin * rate - at for time in (self._start, self._end)
+                    )
+                    at += len(chunk)
+                    if len(wanted := chunk[max(first, 0) : max(last, 0)]):
+                        given = True
+                        yield wanted
+                    if last <= len(chunk):
+                        break
+        except UnreadableError as error:
+            raise AudioError(self.name, str(error)) from None
+        except IsADirectoryError:
+            raise AudioError(self.name, "it is a folder. Name the files in it, as in FOLDER/*.wav") from None
+        except OSError as error:
+            raise AudioError(self.name, f"it cannot be read ({error.strerror or error})") from error
+        if not given:
+            raise AudioError(self.name, f"it has no sound at {self._start:g} s" if self._start else "it holds no sound")
+
+    def _pieces(self, stack: ExitStack, begin: int) -> Iterator[Piece]:
+        clip = self._clip
+        if isinstance(clip, tuple):
+            return self._started(ArraySource(clip), stack, begin)
+        is_path = isinstance(clip, str | os.PathLike)
+        if not is_path and (not hasattr(clip, "read") or isinstance(clip, io.TextIOBase)):
+            raise UnreadableError("a clip must be a path, a binary file, or (samples, rate)")
+        file = stack.enter_context(_open(self.name)) if is_path else cast(BinaryIO, clip)
+        if not (hasattr(file, "seekable") and file.seekable()):
+            return self._started(self._ffmpeg(file, None, seekable=False), stack, begin)
+        if not file.seek(0, os.SEEK_END):
+            raise UnreadableError("the file is empty")
+        wave = wave_kind(file)
+        if wave == "cut short":
+            self.warnings.append("it ends before its header says that it does")
+        sndfile = partial(SndfileSource, file, self.warnings, by_descriptor=is_path)
+        if wave == "plain":
+            with suppress(UnreadableError):
+                return self._started(sndfile(), stack, begin)
+        try:
+            file.seek(0)
+            return self._started(self._ffmpeg(file, wave, seekable=True), stack, begin)
+        except UnreadableError:
+            file.seek(0)
+            if _PLAYLIST.match(file.read(64)):
+                raise UnreadableError("it is a playlist or a page, and what it names is not opened") from None
+            with suppress(UnreadableError):
+                return self._started(sndfile(), stack, begin)
+            raise
+
+    def _ffmpeg(self, file: BinaryIO, wave: WaveKind | None, *, seekable: bool) -> Source:
+        from earmark.audio.ffmpeg import FfmpegSource  # 50 ms that a WAV clip need not wait
+
+        return FfmpegSource(Feed(file, self.name, seekable=seekable), self.warnings, wave)
+
+    def _started(self, source: Source, stack: ExitStack, begin: int) -> Iterator[Piece]:
+        """A source has proved itself when its first piece is out, and that knows the rate better than a header."""
+        pieces = stack.enter_context(closing(source.pieces(begin)))
+        self._source, self.facts = source, source.facts
+        if (first := next(pieces, None)) is None:
+            return pieces
+        self.facts = replace(source.facts, rate=first.rate, channels=len(first.samples))
+        return chain([first], pieces)
+
+    def _cleaned(self, piece: Piece) -> Piece:
+        samples = piece.samples
+        if samples.min() >= -_LARGEST_SAMPLE and samples.max() <= _LARGEST_SAMPLE:
+            return piece
+        if (warning := "some samples are not numbers, and count as silence") not in self.warnings:
+            self.warnings.append(warning)
+        return replace(piece, samples=np.where(np.abs(samples) <= _LARGEST_SAMPLE, samples, np.float32(0)))
+
+    def _resampled(self, pieces: Iterable[Piece], mix: Callable[[Piece], Floats]) -> Iterator[Floats]:
+        """Mixing comes first, so that one channel is resampled and not six."""
+        for rate, run in groupby(pieces, lambda piece: piece.rate):
+            target = self._rate or self.facts.rate
+            if rate == target:
+                yield from (np.array(mix(piece), order="C") for piece in run)
+            else:
+                yield from _resample(map(mix, run), rate, target)
+
+
+def _open(name: str) -> BinaryIO:
+    """A named pipe that nobody writes to is empty, and not a wait for ever."""
+    if "\0" in name:
+        raise UnreadableError("no file can have that name")
+    unblocked = getattr(os, "O_NONBLOCK", 0)
+    file = open(os.path.expanduser(name), "rb", 0, opener=lambda path, flags: os.open(path, flags | unblocked))  # noqa: PTH111, SIM115
+    if unblocked:
+        os.set_blocking(file.fileno(), True)
+    return file
+
+
+def _resample(chunks: Iterator[Floats], rate: int, target: int) -> Iterator[Floats]:
+    """With linear phase and no delay. The ends are held at their values, so that a DC offset does not ring there."""
+    first = last = next(chunks)
+    stream = soxr.ResampleStream(rate, target, first.shape[1] if first.ndim == 2 else 1, quality="HQ")
+    step = rate // math.gcd(rate, target)  # the margin is a whole number of samples at both rates
+    margin = math.ceil(_MARGIN_SAMPLES * max(rate / target, 1) / step) * step
+    taken, given, unwanted = 0, 0, margin * target // rate
+    for chunk in chain([np.repeat(first[:1], margin, axis=0), first], chunks):
+        taken, last = taken + len(chunk), chunk
+        resampled = stream.resample_chunk(np.ascontiguousarray(chunk))
+        yield resampled[max(unwanted - given, 0) :]
+        given += len(resampled)
+    rest = stream.resample_chunk(np.repeat(last[-1:], margin, axis=0), last=True)
+    yield rest[max(unwanted - given, 0) : max(round(taken * target / rate), unwanted + 1) - given]
+
+
+def read(clip: Clip, *, start: float | None = None, end: float | None = None, rate: int = RATE) -> Floats:
+    """All of `Decoder(clip, ...)` as one array."""
+    return np.concatenate(list(Decoder(clip, start=start, end=end, rate=rate)))

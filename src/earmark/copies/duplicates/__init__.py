@@ -1,0 +1,1 @@
+"""Recordings of one library that hold the same recorded sound."""

@@ -1,0 +1,62 @@
+"""Where analyses run: in threads that each drive a worker process, here or on the machines of a Dask cluster."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.metadata import version
+
+from earmark.errors import EarmarkError
+from earmark.indexing.pool import Outcome, Workers
+
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Analysts:
+    submit: Callable[[Sequence[str]], Future[list[Outcome]]]
+    count: Callable[[], int]
+    """How many batches can be worked on at once."""
+
+
+@contextmanager
+def local_analysts(jobs: int, beat: Callable[[str, float], None]) -> Iterator[Analysts]:
+    with ThreadPoolExecutor(jobs) as executor, closing(Workers()) as workers:
+        yield Analysts(lambda paths: executor.submit(workers.analyse, paths, beat), lambda: jobs)
+
+
+@contextmanager
+def cluster_analysts(address: str) -> Iterator[Analysts]:
+    try:
+        import distributed
+    except ImportError:
+        raise EarmarkError("A cluster needs Dask. Install it with `pip install 'earmark[cluster]'`.") from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise EarmarkError(f"No Dask scheduler answers at {address} ({error}).") from error
+    with client:
+        executor = client.get_executor(pure=False)
+        submit = partial(executor.submit, _analyse_on_cluster, release=version("earmark"))
+        if not client.nthreads():
+            logging.getLogger("earmark").warning("The cluster at %s has no workers yet. Waiting for one.", address)
+        try:
+            yield Analysts(submit, lambda: max(sum(client.nthreads().values()), 1))
+        except (distributed.KilledWorker, CancelledError, OSError, ImportError, RuntimeError) as error:
+            raise EarmarkError(f"The cluster at {address} failed ({error!r}). What was finished is kept.") from error
+
+
+def _analyse_on_cluster(paths: Sequence[str], release: str) -> list[Outcome]:
+    if release != version("earmark"):
+        raise EarmarkError(
+            f"A cluster worker has earmark {version('earmark')}, and this is {release}. They must agree."
+        )
+    return _node_workers().analyse(paths)
+
+
+@cache
+def _node_workers() -> Workers:
+    """They last as long as the Dask worker does."""
+    return Workers()

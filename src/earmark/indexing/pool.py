@@ -1,0 +1,168 @@
+"""Supervised worker processes. A decoder that crashes or hangs costs one file, on this machine or on a cluster.
+
+They are plain subprocesses: `multiprocessing` would import the user's script again, or fork a process with threads.
+"""
+
+import json
+import logging
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from earmark.errors import EarmarkError
+from earmark.indexing.report import Failure
+from earmark.storage.writer import Analysed
+
+Outcome = Analysed | Failure
+PATIENCE_SECONDS = 60  # with no sign of life: long enough for a sleeping disk or a busy network to answer
+_START_SECONDS = 600  # compiling included
+_START = (
+    "import json, os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = json.loads(sys.argv[1]);"
+    "answers = os.dup(1); os.dup2(2, 1); from earmark.indexing.worker import serve; serve(answers)"
+)
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+# glibc would hand each block's arrays back to the system and fault them in again, at a tenth of the whole cost.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+_FAULTS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
+
+
+class _LostError(Exception):
+    """A worker has died, or has been killed for hanging."""
+
+    def __init__(self, failure: Failure, *, from_outside: bool = False) -> None:
+        self.failure, self.from_outside = failure, from_outside
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.warm = False
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        command = [sys.executable, "-P", "-c", _START, json.dumps(list(map(str, sys.path)))]
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=self._errors, env=os.environ | _ONE_THREAD | _KEEP_MEMORY
+        )
+        self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as answers, suppress(Exception):  # a dying process may leave half a message
+            while True:
+                self._answers.put(pickle.load(answers))
+        self._answers.put(None)
+
+    def ask(self, request: bool | list[str]) -> None:
+        assert self._process.stdin
+        with suppress(OSError, ValueError):  # `answer` reports a worker that has died
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+
+    def answer(self, patience_seconds: int) -> Any:
+        for _ in range(patience_seconds):  # counted in turns, so that a suspended job or laptop has not hung
+            with suppress(queue.Empty):
+                if (answer := self._answers.get(timeout=1)) is not None:
+                    return answer
+                status = self._process.wait()
+                cause = signal.Signals(-status).name if -status in set(signal.Signals) else f"exit status {status}"
+                failure = Failure(f"the decoder crashed ({cause})", lasting=cause in _FAULTS)
+                raise _LostError(failure, from_outside=not failure.lasting)
+        raise _LostError(Failure(f"the decoder gave nothing for {patience_seconds} seconds", lasting=False))
+
+    def last_words(self) -> str:
+        with suppress(ValueError, IndexError):
+            self._errors.seek(0)
+            return self._errors.read().decode(errors="replace").strip().splitlines()[-1]
+        return "it said nothing"
+
+    def stop(self) -> None:
+        assert self._process.stdin
+        self._process.kill()
+        self._process.wait()
+        self._errors.close()
+        with suppress(OSError):
+            self._process.stdin.close()
+
+
+class Workers:
+    """As many processes as there are threads that call `analyse` at once."""
+
+    def __init__(self) -> None:
+        self._idle: list[_Worker] = []
+        self._all: set[_Worker] = set()
+        self._lock, self._compiling = threading.Lock(), threading.Lock()
+        self._closed = self._announced = False
+
+    def analyse(self, paths: Sequence[str], beat: Callable[[str, float], None] | None = None) -> list[Outcome]:
+        """An outcome for each path. `beat` is told now and then what share of a long file has been read."""
+        outcomes: list[Outcome] = []
+        retried = None
+        while len(outcomes) < len(paths):
+            worker = self._take()
+            try:
+                worker.ask(list(paths[len(outcomes) :]))
+                while len(outcomes) < len(paths):
+                    answer = worker.answer(PATIENCE_SECONDS)
+                    if not isinstance(answer, float):
+                        outcomes.append(answer)
+                    elif beat:
+                        beat(paths[len(outcomes)], answer)
+                self._idle.append(worker)
+            except _LostError as lost:
+                self._discard(worker)
+                if lost.from_outside and retried != len(outcomes):  # the file may not be to blame
+                    retried = len(outcomes)
+                else:
+                    outcomes.append(lost.failure)
+        return outcomes
+
+    def _take(self, tries: int = 2) -> _Worker:
+        with self._lock:
+            if self._closed:
+                raise EarmarkError("Indexing was stopped.")
+            worker = self._idle.pop() if self._idle else _Worker()
+            self._all.add(worker)
+        try:
+            if not worker.warm:
+                self._warm_up(worker)
+        except _LostError:
+            words = worker.last_words()
+            self._discard(worker)
+            if tries == 1:
+                raise EarmarkError(f"A worker process could not start: {words}") from None
+            return self._take(tries - 1)
+        return worker
+
+    def _warm_up(self, worker: _Worker) -> None:
+        """On a first run one worker compiles, and the others then load what it has cached."""
+        worker.ask(False)
+        if not worker.answer(_START_SECONDS):
+            with self._compiling:
+                if not self._announced:
+                    self._announced = True
+                    logging.getLogger("earmark").info("Compiling for this processor. Each part is compiled only once.")
+                worker.ask(True)
+                worker.answer(_START_SECONDS)
+        worker.warm = True
+
+    def _discard(self, worker: _Worker) -> None:
+        with self._lock:
+            self._all.discard(worker)
+        worker.stop()
+
+    def close(self) -> None:
+        """End every process now, at work or not."""
+        with self._lock:
+            self._closed = True
+        for worker in list(self._all):
+            self._discard(worker)

@@ -1,0 +1,1 @@
+"""Comparing pairs of sounds, and training a model on rated pairs. Neither needs a library."""

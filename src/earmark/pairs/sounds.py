@@ -1,0 +1,86 @@
+"""The sounds of pairs, read for `compare` and `train`: each once, and on all cores."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from earmark.analysis import FRAMES, analyse
+from earmark.arrays import Array
+from earmark.audio import Clip
+from earmark.audio.decoder import Decoder
+from earmark.cores import core_count
+from earmark.errors import AudioError, SilentClipError
+from earmark.features.blocks import HOP_SECONDS
+from earmark.features.stored import decoded
+from earmark.features.stretches import Stretches, is_silent
+from earmark.perception.ratings import FileRange, Pair
+from earmark.perception.speech import heard_part
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_BATCH_FRAMES = 50_000  # every feature of this many frames is about 30 MB
+
+
+@dataclass(frozen=True)
+class Sound:
+    """A clip's features, less the quiet at its ends."""
+
+    name: str
+    start: float
+    """Where the features begin, in seconds of the file."""
+    features: Stretches
+
+    @property
+    def end(self) -> float:
+        """Where they end."""
+        return self.start + int(self.features.lengths[0]) * HOP_SECONDS
+
+
+def read_sound(clip: Clip, start: float | None = None, end: float | None = None) -> Sound:
+    """Analyse a clip as `search` does."""
+    decoder = Decoder(clip, start=start, end=end)
+    tables = analyse(decoder, [FRAMES]).tables
+    if is_silent(decoded(tables["frames"], "energy")):
+        raise SilentClipError(decoder.name, "it is silent, so there is nothing to compare")
+    skipped_frames, features = heard_part(tables)
+    return Sound(decoder.name, (start or 0) + skipped_frames * HOP_SECONDS, features)
+
+
+def read_sounds(pairs: Iterable[Pair]) -> dict[FileRange, Sound | AudioError]:
+    """Every sound that `pairs` name, or why it cannot be had."""
+
+    def read(excerpt: FileRange) -> Sound | AudioError:
+        try:
+            return read_sound(excerpt.path, excerpt.start, excerpt.end)
+        except AudioError as error:
+            return error
+
+    excerpts = list(dict.fromkeys(side for pair in pairs for side in (pair.a, pair.b)))
+    return dict(zip(excerpts, _in_threads(read, excerpts), strict=True))
+
+
+def measure_pairs(pairs: Sequence[tuple[Sound, Sound]], measure: Callable[[Stretches, Stretches], Array]) -> Array:
+    """A row of `measure` for each pair, of which there is at least one. Pairs with one first sound share a call."""
+    partners: dict[int, list[int]] = defaultdict(list)
+    for number, (first, _) in enumerate(pairs):
+        partners[id(first)].append(number)
+    batches: list[Array] = []
+    for numbers in partners.values():
+        loads = np.cumsum([pairs[number][1].features.lengths[0] for number in numbers]) // _BATCH_FRAMES
+        batches += np.split(np.array(numbers), np.flatnonzero(np.diff(loads)) + 1)
+
+    def run(batch: Array) -> Array:
+        clip = Stretches.joined([pairs[batch[0]][0].features])  # a copy, so that what it decodes is let go
+        return measure(clip, Stretches.joined([pairs[number][1].features for number in batch]))
+
+    return np.concatenate(_in_threads(run, batches))[np.argsort(np.concatenate(batches))]
+
+
+def _in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    with ThreadPoolExecutor(core_count()) as pool:
+        return list(pool.map(work, items))

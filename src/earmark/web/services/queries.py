@@ -1,0 +1,57 @@
+"""`search` and `similar` for a source, or for an upload that is used once."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from earmark.audio import RATE, Clip, PathName
+from earmark.audio.decoder import read
+from earmark.errors import EarmarkError
+from earmark.library import Library
+from earmark.library.results import Match, Neighbour
+from earmark.web.services.sources import Playable, named
+from earmark.web.services.uploads import Upload
+
+_LONGEST_PART_SECONDS = 600  # of a longer part, this much tells its character, and it is held in memory
+
+
+def matches(library: Library, asked: Playable | Upload, **options: Any) -> list[Match]:
+    """`Library.search`, with its options."""
+    if isinstance(asked, Upload):
+        with named(asked.name):
+            found = library.search((asked.finish()[0], RATE), **options)
+    else:
+        with asked.opened() as file:
+            found = library.search(file, **options)
+    return [replace(match, query=asked.name) for match in found]
+
+
+def neighbours(
+    library: Library, asked: Playable | Upload, *, start: float | None, end: float | None, top: int, **options: Any
+) -> list[Neighbour]:
+    """`Library.similar`, also for a part. The recording that a part comes from is not its neighbour."""
+    own = asked.recording if isinstance(asked, Playable) else None
+    with named(asked.name):
+        found = library.similar(_part(asked, start, end), top=top + 1, **options)
+    others = [neighbour for neighbour in found if not own or neighbour.recording != own.id]
+    return [replace(neighbour, query=asked.name) for neighbour in others[:top]]
+
+
+def _part(asked: Playable | Upload, start: float | None, end: float | None) -> Clip:
+    if isinstance(asked, Upload):
+        return read((asked.finish()[0], RATE), start=start, end=end), RATE
+    first, last = asked.bounds(start, end)
+    if (first, last) == (0, asked.seconds):
+        return asked.path
+    with asked.opened() as file:
+        return read(file, start=first, end=min(last, first + _LONGEST_PART_SECONDS)), RATE
+
+
+def warm_up(library: Library, model: PathName | None) -> None:
+    """Load or compile what a search needs, while the user is still choosing a clip."""
+    noise = np.random.default_rng(0).normal(0, 0.1, RATE), RATE
+    with suppress(EarmarkError):  # the first request meets it again, and reports it
+        library.search(noise, min_score=1, model=model)
+        library.similar(noise)

@@ -1,0 +1,85 @@
+"""What can be drawn, heard, searched for and rated: a recording, or a clip that was uploaded."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from earmark.arrays import Array
+from earmark.errors import AudioError, EarmarkError
+from earmark.features.stored import decoded
+from earmark.storage.recordings import Recording
+from earmark.storage.snapshot import Snapshot
+
+
+class UnknownSourceError(EarmarkError):
+    """No recording or clip has that id."""
+
+
+class AbsentFileError(AudioError):
+    """A recording's file is not as it was indexed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Playable:
+    """A file of sound, and what is known of it without decoding."""
+
+    name: str
+    path: Path
+    seconds: float
+    rate: int
+    channels: int
+    digest: bytes
+    power: Callable[[slice], Array]
+    """The mean square of each of these frames."""
+    recording: Recording | None = None
+
+    def bounds(self, start: float | None, end: float | None) -> tuple[float, float]:
+        """The seconds that `start` and `end` mean here: all by default, and never past the end."""
+        first, last = start or 0.0, self.seconds if end is None else min(end, self.seconds)
+        if first >= self.seconds:
+            raise AudioError(self.name, f"the start, {first:g} s, is past its end, at {self.seconds:g} s")
+        if first >= last:
+            raise AudioError(self.name, f"the end, {last:g} s, must come after the start, {first:g} s")
+        return first, last
+
+    @contextmanager
+    def opened(self) -> Iterator[Path]:
+        """The file to decode. A recording's is given only while it is the file that was indexed."""
+        if self.recording and not self.recording.is_current():
+            way_out = "Plug its drive in, or run `earmark index` to bring the library up to date."
+            raise AbsentFileError(self.name, f"the file has gone or changed since it was indexed. {way_out}")
+        with named(self.name):
+            yield self.path
+
+
+@contextmanager
+def named(name: str) -> Iterator[None]:
+    """Errors about sound call it `name`, and not by the temporary file or the array that holds it."""
+    try:
+        yield
+    except AudioError as error:
+        error.name = name
+        raise
+
+
+def find_recording(snapshot: Snapshot, number: int) -> Recording:
+    """The recording with that id."""
+    if (recording := snapshot.recordings([number]).get(number)) is None:
+        raise UnknownSourceError(f"The library has no recording {number}. It may have been removed, or have changed.")
+    return recording
+
+
+def recording_source(snapshot: Snapshot, number: int) -> Playable:
+    """The recording with that id. Its power comes from the index, so it needs no decoding, nor even the file."""
+    recording = find_recording(snapshot, number)
+    return Playable(
+        name=str(recording.path),
+        path=recording.path,
+        seconds=recording.seconds,
+        rate=recording.rate,
+        channels=recording.channels,
+        digest=recording.digest,
+        power=lambda frames: 10 ** (decoded(snapshot.tables(number)["frames"][frames], "energy")[:, 0] / 10),
+        recording=recording,
+    )

@@ -1,0 +1,53 @@
+"""Views of a whole library that are slow to make, and so are kept until the library changes."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+from weakref import WeakKeyDictionary
+
+from earmark.library.similar import recording_map
+from earmark.storage.snapshot import Snapshot
+
+Result = TypeVar("Result")
+_MOST_PLACES = 5000  # more dots than this hide each other, and take more than a few seconds to place
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapPoint:
+    """A recording on the map. `x` and `y` lie from 0 to 1, and only nearness has a meaning."""
+
+    recording: int
+    path: Path
+    seconds: float
+    title: str | None = None
+    artist: str | None = None
+    x: float
+    y: float
+
+
+def places(snapshot: Snapshot) -> list[MapPoint]:
+    """Every recording that is not silent, or an even sample of a large library."""
+    ids, points = recording_map(snapshot, _MOST_PLACES)
+    recordings = snapshot.recordings(ids)
+    return [
+        MapPoint(recording=r.id, path=r.path, seconds=r.seconds, title=r.title, artist=r.artist, x=x, y=y)
+        for r, (x, y) in zip(
+            map(recordings.__getitem__, ids.tolist()), points.astype(float).round(4).tolist(), strict=True
+        )
+    ]
+
+
+class Survey(Generic[Result]):
+    """`make(snapshot)`, worked out once however many ask for it at the same time."""
+
+    def __init__(self, make: Callable[[Snapshot], Result]) -> None:
+        self._make, self._lock = make, threading.Lock()
+        self._made: WeakKeyDictionary[Snapshot, Result] = WeakKeyDictionary()
+
+    def __call__(self, snapshot: Snapshot) -> Result:
+        with self._lock:
+            if snapshot not in self._made:
+                self._made[snapshot] = self._make(snapshot)
+            return self._made[snapshot]

@@ -1,0 +1,137 @@
+import asyncio
+import json
+import os
+
+import pytest
+from starlette.requests import ClientDisconnect, Request
+
+from earmark import Library
+from earmark.web.disconnects import unless_left
+from tests.sounds import music, write
+
+
+def printed(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+@pytest.mark.parametrize("verb", ["search", "similar"])
+def test_results_are_those_of_the_command(client, run, jingle, verb):
+    expected = printed(run(verb, jingle, "--json"))
+    sent = client.post(f"/api/{verb}", params={"name": str(jingle)}, content=jingle.read_bytes())
+    clip = client.post("/api/clips", params={"name": str(jingle)}, content=jingle.read_bytes()).json()["id"]
+    assert expected
+    assert sent.json() == [pytest.approx(result, abs=1e-3) for result in expected]
+    assert client.get(f"/api/{verb}", params={"clip": clip}).json() == expected
+
+
+def test_a_part_of_a_recording_finds_its_copy_and_not_itself(client, ids):
+    found = client.get("/api/search", params={"recording": ids["monday.aiff"], "start": 20, "end": 25, "same": True})
+    copy = found.json()[0]
+    assert copy["recording"] == ids["monday again.mp3"]
+    assert [copy["start"], copy["query_start"]] == pytest.approx([20, 20], abs=0.5)
+
+
+def test_a_recording_is_not_the_neighbour_of_its_own_part(client, ids):
+    found = client.get("/api/similar", params={"recording": ids["alpha.flac"], "start": 1, "end": 9, "top": 3}).json()
+    assert len(found) == 3
+    assert ids["alpha.flac"] not in [neighbour["recording"] for neighbour in found]
+
+
+def test_under_keeps_to_a_folder(client, ids, recordings):
+    asked = {"recording": ids["monday.aiff"], "end": 2, "min_score": 1, "under": str(recordings / "tunes")}
+    assert {os.path.split(m["path"])[0] for m in client.get("/api/search", params=asked).json()} == {asked["under"]}
+
+
+def test_duplicates_are_those_of_the_command(client, run):
+    expected = printed(run("duplicates", "--json"))
+    assert len(expected) == 1
+    assert client.get("/api/duplicates").json() == expected
+
+
+def test_the_map_has_every_recording(client, ids):
+    places = client.get("/api/map").json()
+    assert {place["recording"] for place in places} == set(ids.values())
+    assert all(0 <= place[axis] <= 1 for place in places for axis in "xy")
+
+
+def test_recordings_are_filtered_by_name_and_paged(client):
+    def names(**asked):
+        return [os.path.split(found["path"])[1] for found in client.get("/api/recordings", params=asked).json()]
+
+    assert names(name="MONDAY") == ["monday again.mp3", "monday.aiff"]
+    assert names(name="monday", limit=1, offset=1) == ["monday.aiff"]
+    assert names(name="%") == []
+    assert [os.fsencode(name) for name in names(name="caf")] == [b"caf\xe9.wav"]
+
+
+def test_recordings_are_seen_as_they_are_indexed(connect, tmp_path):
+    client = connect(Library(tmp_path / "new"))
+    assert client.get("/api/library").json()["recordings"] == 0
+    assert "earmark index" in client.get("/api/recordings").json()["detail"]
+    for count in (1, 2):
+        file = write(tmp_path / "audio" / f"{count}.wav", music(6, seed=count))
+        Library(tmp_path / "new").add(file.parent, jobs=1)
+        assert client.get("/api/library").json()["recordings"] == len(client.get("/api/map").json()) == count
+        assert client.post("/api/search", content=file.read_bytes()).json()[0]["path"] == str(file)
+
+
+def test_a_damaged_library_is_not_called_empty(connect, library):
+    (library.path / "earmark.sqlite").write_bytes(b"not a catalogue" * 100)
+    assert "damaged" in connect(library).get("/api/library").json()["problem"]
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "cause"),
+    [
+        ("search", 422, "either a recording or a clip"),
+        ("search?recording=1&clip=a", 422, "either a recording or a clip"),
+        ("search?recording=999", 404, "no recording 999"),
+        (f"search?recording={10**30}", 422, "recording"),
+        ("search?clip=../../etc", 404, "no longer has that clip"),
+        ("search?recording=1&top=0", 422, "top"),
+        ("search?recording=1&start=nan", 422, "start"),
+        ("search?recording=1&end=inf", 422, "end"),
+        ("search?recording=1&start=3&end=2", 422, "from 3 s to 2 s"),
+        ("search?recording=1&start=5000", 422, "5000"),
+        ("search?recording=1&min_score=5", 422, "min_score"),
+        ("search?recording=1&minscore=1", 422, "minscore"),
+        ("search?recording=1&model=/etc/passwd", 422, "model"),
+        ("search?recording=1&under=a%00b", 422, "under"),
+        ("similar?recording=1&method=guess", 422, "guess"),
+        ("recordings?limit=0", 422, "limit"),
+        ("recordings/monday.aiff/audio", 422, "recording"),
+        ("recordings/999/waveform", 404, "no recording 999"),
+        ("recordings/1/waveform?start=5000", 422, "past its end"),
+        ("recordings/1/audio?start=2&end=1", 422, "after the start"),
+    ],
+)
+def test_bad_input_gets_its_cause(client, address, status, cause):
+    response = client.get(f"/api/{address}")
+    assert response.status_code == status
+    assert cause in response.json()["detail"]
+
+
+def test_the_description_has_the_fields_and_the_limits(client):
+    description = client.get("/openapi.json").json()
+    assert {"query", "path", "start", "score", "same"} <= set(description["components"]["schemas"]["Match"]["required"])
+    assert "200 MB" in description["info"]["description"]
+    assert client.get("/docs").status_code == client.get("/redoc").status_code == 404
+
+
+def test_every_route_is_documented(client, pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "http-api.md").read_text()
+    paths = client.get("/openapi.json").json()["paths"]
+    assert [f"{v} {p}" for p, verbs in paths.items() for v in verbs if f"`{v.upper()} {p}`" not in manual] == []
+
+
+def test_work_is_dropped_when_its_client_has_gone():
+    async def visit():
+        async def receive():
+            return {"type": "http.disconnect"}
+
+        waiting = asyncio.get_running_loop().create_future()
+        with pytest.raises(ClientDisconnect):
+            await unless_left(Request({"type": "http"}, receive), waiting)
+        return waiting.cancelled()
+
+    assert asyncio.run(visit())
