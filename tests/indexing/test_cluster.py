@@ -8,11 +8,11 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-from tests.library.test_surviving import wait_for
 
 from earmark import EarmarkError, Library
 from earmark.indexing import executors
 from earmark.indexing import run as runs
+from tests.indexing.test_crashes import wait_for
 from tests.library.shelves import analyse_here, fill, held, same_tables
 
 
