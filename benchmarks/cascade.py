@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.support import Material, audio_files, standard_library
+from benchmarks.support import Material, standard_library
 from benchmarks.trials import identify, spoken
 from earmark import Cascade, Library
 from earmark.analysis import FRAMES, analyse
@@ -20,6 +20,7 @@ from earmark.perception.model import default_model
 from earmark.perception.speech import heard_part
 from earmark.perception.stages import slack_steps
 from earmark.storage.parts import Part
+from training.debian import audio_files
 
 CLIPS = 40
 

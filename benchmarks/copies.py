@@ -19,10 +19,12 @@ from scipy import signal
 
 import earmark
 from benchmarks import support
-from benchmarks.support import Material, audio_files, debian, standard_library
+from benchmarks.support import Material, standard_library
 from benchmarks.trials import identify
 from earmark.audio import RATE
 from earmark.audio.decoder import read
+from training.debian import audio_files, debian
+from training.levels import rms
 
 
 def _excerpts(seconds: float, count: int) -> Iterator[tuple[Path, float, np.ndarray]]:
@@ -32,7 +34,7 @@ def _excerpts(seconds: float, count: int) -> Iterator[tuple[Path, float, np.ndar
         at, sound = identify.excerpt(read(path, start=5, end=25, rate=support.RATE), 10, random)
         length = round(seconds * support.RATE)
         starts = random.permutation(len(sound) - length + 1)
-        start = next(start for start in starts if support.rms(sound[start : start + length]) > support.rms(sound) / 4)
+        start = next(start for start in starts if rms(sound[start : start + length]) > rms(sound) / 4)
         yield path, 5 + (at + start) / support.RATE, sound[start : start + length]
 
 

@@ -13,11 +13,14 @@ from pathlib import Path
 import numpy as np
 
 import earmark
-from benchmarks.support import DATA, Material, audio_files, debian, rms, standard_library, write
+from benchmarks.support import Material, standard_library, write
 from benchmarks.trials import identify, spoken
 from earmark.audio import RATE
 from earmark.audio.decoder import read
 from earmark.csv_tables import read_table
+from training.debian import audio_files, debian
+from training.folders import DATA
+from training.levels import rms
 
 MATERIAL = Material()
 CLIPS = 60  # of each kind

@@ -8,35 +8,19 @@ The functions named for tables repeat the paper's experiments on all of the rati
 """
 
 import json
-import re
 from functools import cache
 
 import numpy as np
 
-from benchmarks.support import DATA
 from benchmarks.trials import ratings as trial
 from earmark.features.measured import PAPER_FEATURES
 from earmark.pairs.compare import compare_table
-from earmark.pairs.train import measure_ratings
 from earmark.perception import experiments
 from earmark.perception.examples import Examples
-from earmark.perception.ratings import read_ratings
 from earmark.perception.recipes import MISS_RATE
 from earmark.perception.report import run_training
 from earmark.perception.selection import NAMED, Features
-
-TABLES = sorted((DATA / "ratings").glob("*/pairs.csv"))
-
-
-@cache
-def rated() -> tuple[Examples, np.ndarray, np.ndarray]:
-    """Every rated pair, with its folder, and the part that it is left out with."""
-    ratings = read_ratings(TABLES)
-    if not ratings:
-        raise SystemExit(f"no ratings in {DATA / 'ratings'}. Set $EARMARK_DATA.")
-    folders = [rating.pair.row.table.parent.name for rating in ratings]
-    parts = [re.match(r"\D+", r.set)[0] if f == "timbre" else f for r, f in zip(ratings, folders, strict=True)]
-    return measure_ratings(ratings), np.array(folders), np.array(parts)
+from training.listeners import TABLES, rated
 
 
 def by_folder(scores: np.ndarray) -> dict[str, float]:

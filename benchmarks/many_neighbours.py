@@ -21,9 +21,9 @@ from earmark import Library
 from earmark.analysis import analyse
 from earmark.audio import RATE, Facts
 from earmark.audio.files import FileState
-from earmark.library.similar import summarise
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, writing
+from earmark.summaries import summarise
 from tests.sounds import music
 
 BATCH = 10_000

@@ -11,13 +11,14 @@ import numpy as np
 
 from benchmarks import listeners
 from benchmarks.cascade import clip_of
-from benchmarks.support import Material, audio_files, excerpts, standard_library
+from benchmarks.support import Material, excerpts, standard_library
 from benchmarks.trials import identify, spoken
 from earmark import Cascade
 from earmark.features.blocks import STEP_SECONDS
 from earmark.passages import index
 from earmark.passages import votes as voting
 from earmark.passages.settings import IndexSettings, Stage
+from training.debian import audio_files
 
 MISS_RATES = (0.02, 0.05, 0.08, 0.10)
 UNIT_SECONDS = index.UNIT_STEPS * STEP_SECONDS

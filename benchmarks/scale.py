@@ -29,7 +29,7 @@ import soundfile
 import soxr
 
 import earmark
-from benchmarks.support import CACHE, Material, Product, audio_files, excerpts, write
+from benchmarks.support import Material, Product, excerpts, write
 from benchmarks.trials import identify as trial
 from earmark.audio import RATE, Facts
 from earmark.audio.decoder import read
@@ -37,6 +37,8 @@ from earmark.audio.files import FileState
 from earmark.copies.stored import FREQUENCY_STEP_HERTZ
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, writing
+from training.debian import audio_files
+from training.folders import CACHE
 
 HOME = Path(os.environ.get("EARMARK_SCALE", CACHE / "scale"))
 COMMAND = [sys.executable, "-m", "earmark"]

@@ -22,8 +22,9 @@ import psutil
 
 import earmark
 from benchmarks.speed import Figures, timed
-from benchmarks.support import Material, audio_files, standard_library
+from benchmarks.support import Material, standard_library
 from benchmarks.trials import identify
+from training.debian import audio_files
 
 CLIENTS, LOAD_SECONDS = 8, 60
 CLIPS = 100

@@ -16,9 +16,11 @@ import numpy as np
 import pymusly
 import soundfile
 
-from benchmarks.support import CACHE, RATE, Product, audio_files, debian, write
+from benchmarks.support import RATE, Product, write
 from earmark import Library
 from earmark.audio.decoder import read
+from training.debian import audio_files, debian
+from training.folders import CACHE
 
 PACKAGES = (
     "colobot-common-sounds", "drascula-music", "flare-game", "freedroidrpg-data", "nexuiz-music",

@@ -16,12 +16,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import earmark
-from benchmarks.support import Material, Product, audio_files, excerpts, standard_library, transform, write
+from benchmarks.support import Material, Product, excerpts, standard_library, transform, write
 from benchmarks.trials import identify
 from earmark import features
 from earmark.audio import RATE
 from earmark.audio.decoder import Decoder, read
 from earmark.cores import core_count
+from training.debian import audio_files
 
 Figures = dict[str, float]
 

@@ -8,7 +8,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 import wave
 from collections import defaultdict
@@ -21,11 +20,11 @@ import numpy as np
 import earmark
 from earmark import audio
 from earmark.audio import decoder
+from training.debian import audio_files
+from training.folders import CACHE, DATA
+from training.levels import rms
 
-CACHE = Path(os.environ.get("EARMARK_TRIALS", Path.home() / ".cache" / "earmark-trials"))
-DATA = Path(os.environ.get("EARMARK_DATA", "data")).absolute()
 RATE = 22050
-SUFFIXES = {".ogg", ".opus", ".mp3", ".wav", ".flac", ".aiff", ".au"}
 
 
 @dataclass(frozen=True)
@@ -51,25 +50,6 @@ def emptied(folder: Path, *subfolders: str) -> None:
         (folder / name).mkdir(parents=True)
 
 
-def audio_files(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.rglob("*") if p.suffix in SUFFIXES and p.is_file() and not p.is_symlink())
-
-
-def debian(package: str) -> Path:
-    """The unpacked package, downloaded once. Nothing is installed."""
-    target = CACHE / "debian" / package
-    if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            subprocess.run(["apt-get", "-qq", "download", package], cwd=scratch, check=True)
-            tree = Path(scratch, "tree")
-            subprocess.run(["dpkg", "-x", next(Path(scratch).glob("*.deb")), tree], check=True)
-            for archive in tree.rglob("*.pk3"):
-                shutil.unpack_archive(archive, archive.with_suffix(""), "zip")
-            tree.rename(target)
-    return target
-
-
 def read(path: Path, rate: int = RATE) -> np.ndarray:
     command = ["ffmpeg", "-v", "error", "-i", path, "-ac", "1", "-ar", str(rate), "-f", "f32le", "-"]
     return np.frombuffer(subprocess.run(command, capture_output=True, check=True).stdout, "f4")
@@ -87,14 +67,6 @@ def write(path: Path, sound: np.ndarray, rate: int = RATE) -> None:
     with wave.open(str(path), "wb") as out:
         out.setparams((1, 2, rate, 0, "NONE", ""))
         out.writeframes((sound / max(1.0, np.abs(sound).max()) * 32767).astype("<i2").tobytes())
-
-
-def rms(sound: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(np.square(sound))) + 1e-12)
-
-
-def mix(sound: np.ndarray, other: np.ndarray, snr_db: float) -> np.ndarray:
-    return sound + other[: len(sound)] * rms(sound) / rms(other[: len(sound)]) * 10 ** (-snr_db / 20)
 
 
 def pink(length: int, random: np.random.Generator) -> np.ndarray:

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.support import DATA, audio_files, debian
 from earmark.analysis import FRAMES, analyse
 from earmark.arrays import Array, Floats
 from earmark.audio.decoder import Decoder
@@ -19,6 +18,8 @@ from earmark.features.stretches import Stretches
 from earmark.features.voice import speech_share
 from earmark.perception import dtw
 from earmark.perception.model import load_model
+from training.debian import audio_files, debian
+from training.folders import DATA
 
 Words = list[tuple[str, Stretches]]
 

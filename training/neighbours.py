@@ -15,11 +15,11 @@ import numpy as np
 import soundfile
 from scipy import signal
 
-from benchmarks.support import audio_files, debian
 from earmark.analysis import NEIGHBOURS, analyse
 from earmark.audio import RATE
 from earmark.audio.decoder import read
 from earmark.neighbours.space import START_FILE
+from training.debian import audio_files, debian
 
 MUSIC = (
     "btanks-data", "extremetuxracer-data", "fretsonfire-songs-muldjord", "fretsonfire-songs-sectoid", "hedgewars-data",

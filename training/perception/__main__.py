@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.listeners import rated
 from earmark.perception.examples import Examples
 from earmark.perception.model import SHIPPED, Model, Thresholds
 from earmark.perception.recipes import MISS_RATE, Recipe, fit_thresholds, gaps
@@ -18,6 +17,7 @@ from earmark.perception.report import run_training
 from earmark.perception.scale import SIMILAR, Scale
 from earmark.perception.selection import NAMED
 from earmark.perception.stages import Rough
+from training.listeners import rated
 from training.perception import anchors, material
 from training.perception.anchors import constructed, features
 

@@ -19,10 +19,12 @@ import soundfile
 from scipy.signal import resample_poly
 
 import earmark
-from benchmarks.support import CACHE, audio_files, debian, mix, rms
 from earmark.audio import RATE
 from earmark.audio.decoder import read
 from earmark.errors import AudioError
+from training.debian import audio_files, debian
+from training.folders import CACHE
+from training.levels import mix, rms
 
 FOLDER = CACHE / "perception"
 LIBRARY_MUSIC = ("hyperrogue-music", "supertux-data", "widelands-data", "hedgewars-data")

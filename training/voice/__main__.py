@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.support import CACHE
 from earmark.arrays import Arrays
 from earmark.features.voice import WEIGHTS_PATH
+from training.folders import CACHE
 from training.voice import corpus, sources, teacher
 from training.voice.augment import Augmenter, spectra
 from training.voice.student import Phase, Student, train

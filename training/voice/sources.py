@@ -19,11 +19,11 @@ from piper import PiperVoice
 from scipy.signal import resample_poly
 from transformers import WhisperTokenizer
 
-from benchmarks.support import audio_files, debian
 from earmark.arrays import Array, Floats
 from earmark.audio import RATE
 from earmark.audio.decoder import read
 from earmark.errors import AudioError
+from training.debian import audio_files, debian
 
 Take = tuple[str, Floats]
 Source = Callable[[], Iterator[Take]]
