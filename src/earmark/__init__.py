@@ -14,18 +14,19 @@ if TYPE_CHECKING:
     from earmark.evaluation.experiment import evaluate
     from earmark.library import Library
     from earmark.library.results import Match, Neighbour
-    from earmark.pairs.compare import compare
+    from earmark.pairs.compare import SoundPair, compare
     from earmark.pairs.train import train
     from earmark.passages.settings import Cascade
 
 __version__ = "0.1.0"
-__all__ = ["Cascade", "EarmarkError", "Library", "Match", "Neighbour", "compare", "evaluate", "train"]
+__all__ = ["Cascade", "EarmarkError", "Library", "Match", "Neighbour", "SoundPair", "compare", "evaluate", "train"]
 
 _HOMES = {
     "Cascade": "earmark.passages.settings",
     "Library": "earmark.library",
     "Match": "earmark.library.results",
     "Neighbour": "earmark.library.results",
+    "SoundPair": "earmark.pairs.compare",
     "compare": "earmark.pairs.compare",
     "evaluate": "earmark.evaluation.experiment",
     "train": "earmark.pairs.train",

@@ -15,10 +15,9 @@ from pathlib import Path
 from typing import TextIO
 
 from earmark.errors import TableError
+from earmark.notation import TIME_FORMS, parse_number, parse_seconds
 
 _FORMULA = re.compile(r"'*[=+\-@\s]")  # what a spreadsheet might run, behind any quotes that already guard it
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
-_TIME = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)")
 
 
 @dataclass(frozen=True)
@@ -40,15 +39,16 @@ class Row:
 
     def number(self, column: str) -> float:
         """The cell as a finite number, with a decimal point or a decimal comma."""
-        if not _NUMBER.fullmatch(cell := self.text(column)):
+        if (number := parse_number(cell := self.text(column))) is None:
             raise self.error(f"{column} is {cell!r}, which is not a number such as 2.5 or 2,5")
-        return float(cell.replace(",", "."))
+        return number
 
     def seconds(self, column: str) -> float | None:
         """The cell as a time, 83.5 or 1:23.5 or 0:01:23.5, or None when it is empty."""
-        if clock := _TIME.fullmatch(self.text(column)):
-            return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-        return self.number(column) if self.text(column) else None
+        seconds = parse_seconds(cell := self.text(column))
+        if seconds is None and cell:
+            raise self.error(f"{column} is {cell!r}, which is not a time. {TIME_FORMS}")
+        return seconds
 
     def path(self, column: str) -> Path:
         """The cell as an absolute path. A relative one starts at the table's folder, and may have backslashes."""

@@ -7,8 +7,9 @@ import pytest
 
 from earmark import Library, Neighbour
 from earmark.cli.playlists import write_playlist
+from earmark.summaries import summarise
 from tests.kinds import write_kinds
-from tests.sounds import write
+from tests.sounds import noise, write
 
 
 @pytest.fixture(scope="module")
@@ -84,3 +85,10 @@ def test_names_and_tags_add_no_lines_to_a_playlist(tmp_path):
         r"#EXTINF:-1,\xff",
         "file:///music/%FF.wav",
     ]
+
+
+def test_a_counter_example_is_decoded_once_for_all_queries(similar, tmp_path, monkeypatch):
+    outside, decoded = write(tmp_path / "outside.wav", noise(1)), []
+    monkeypatch.setattr("earmark.library.similar.summarise", lambda clip: decoded.append(clip) or summarise(clip))
+    found = lines(similar("tick/0.wav", "hiss/0.wav", "--unlike", outside, "--top", 1, "--json"))
+    assert (len(found), decoded) == (2, [str(outside)])

@@ -7,7 +7,7 @@ from scipy import signal
 
 import earmark
 from earmark.analysis import analyse
-from earmark.library.copies import CLIP, copies_of, shared_ranges, stream_copies
+from earmark.library.copies import CLIP, copies_of, stream_copies
 from tests.sounds import RATE, cut, music, noise, write
 
 SONG, BODY, JINGLE = music(30, seed=1), music(28, seed=2), music(5, seed=3)
@@ -146,13 +146,3 @@ def test_a_stream_is_searched_for_what_is_indexed_meanwhile(tmp_path):
 
     (match,) = library.follow(Radio(np.concatenate([music(14, seed=8), JINGLE]), add_once))
     assert (match.path.name, match.query_start) == ("jingle.wav", pytest.approx(14, abs=0.05))
-
-
-def test_two_sounds_share_ranges_at_their_offsets():
-    a = np.concatenate([cut(SONG, 20, 26), music(5, seed=8), cut(SONG, 2, 9)])
-    found = [
-        (one.a_start, one.a_end, one.b_start, one.b_end, one.offset) for one in shared_ranges((a, RATE), (SONG, RATE))
-    ]
-    assert found == [pytest.approx(edges, abs=0.25) for edges in [(0, 6, 20, 26, 20), (11, 18, 2, 9, -9)]]
-    assert shared_ranges((JINGLE, RATE), (SONG, RATE)) == []
-    assert shared_ranges((JINGLE, RATE), (np.zeros(100), RATE)) == []

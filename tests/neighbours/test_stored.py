@@ -7,10 +7,10 @@ import soundfile
 from earmark.analysis import NEIGHBOURS, analyse
 from earmark.audio import RATE
 from earmark.features import extract
-from earmark.library.similar import summarise
 from earmark.neighbours import timbre
 from earmark.neighbours.layout import CEPSTRAL_STEP, STATISTICS
 from earmark.neighbours.space import fit_space, place
+from earmark.summaries import summarise
 from tests.kinds import hiss, thump, tick
 from tests.sounds import music, noise
 

@@ -77,3 +77,10 @@ def test_compare_agrees_with_search(tmp_path):
     best = library.search(clip)[0]
     assert not best.same
     assert best.score == pytest.approx(earmark.compare(clip, recording).score, abs=0.1)
+
+
+def test_a_stream_is_scored_but_not_read_again_for_shared_ranges(tmp_path):
+    path = sounds.write(tmp_path / "a.wav", sounds.music(3))
+    files, streamed = earmark.SoundPair(path, path), earmark.SoundPair(path, io.BytesIO(path.read_bytes()))
+    assert streamed.comparison.score == files.comparison.score
+    assert (len(files.shared_ranges()), streamed.shared_ranges()) == (1, [])

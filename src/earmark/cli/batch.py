@@ -1,22 +1,20 @@
 """Many queries in one call: they share the start-up and the cores, and one that fails does not stop the rest."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import closing
-from functools import partial
-from itertools import islice
 from typing import TypeVar
 
 import click
 
 from earmark.cli import FAILED, NOTHING_FOUND
 from earmark.cli.output import warn
-from earmark.cores import core_count
+from earmark.cores import core_count, in_threads
 from earmark.errors import AudioError, SilentClipError
 
 Query = TypeVar("Query")
 Results = TypeVar("Results", bound=Sized)
+
+_AHEAD_PER_CORE = 8  # keeps the cores busy past one slow query, without holding the results of a whole batch
 
 
 def each_query(queries: Sequence[Query], work: Callable[[Query], Results]) -> Iterator[tuple[Query, Results]]:
@@ -25,7 +23,7 @@ def each_query(queries: Sequence[Query], work: Callable[[Query], Results]) -> It
     As with grep, the status is 2 if a clip could not be read, and else 1 if nothing was found. Silence finds nothing.
     """
     found = failed = False
-    with closing(_ahead(queries, work)) as outcomes:
+    with closing(in_threads(work, queries, ahead=_AHEAD_PER_CORE * core_count())) as outcomes:
         for query, outcome in zip(queries, outcomes, strict=True):
             try:
                 results = outcome()
@@ -37,18 +35,3 @@ def each_query(queries: Sequence[Query], work: Callable[[Query], Results]) -> It
             yield query, results
     if failed or not found:
         raise click.exceptions.Exit(FAILED if failed else NOTHING_FOUND)
-
-
-def _ahead(queries: Sequence[Query], work: Callable[[Query], Results]) -> Generator[Callable[[], Results], None, None]:
-    """For each query, a call that gives its results. Threads work a little ahead of it."""
-    if len(queries) == 1:  # on this thread, Ctrl-C also ends a wait for standard input
-        yield partial(work, queries[0])
-        return
-    pool, waiting, most = ThreadPoolExecutor(core_count()), iter(queries), 8 * core_count()
-    running: deque[Future[Results]] = deque()
-    try:
-        for _ in queries:
-            running.extend(pool.submit(work, later) for later in islice(waiting, most - len(running)))
-            yield running.popleft().result
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

@@ -31,16 +31,10 @@ def command(clips: tuple[Path, ...], pairs: Path | None, model: str | None, plot
 
 
 def _pair(a: Path, b: Path, model: str | None, plot: Path | None, as_json: bool) -> None:
-    from earmark.library.copies import shared_ranges
-    from earmark.pairs.compare import compare_sounds
-    from earmark.pairs.sounds import read_sound
-    from earmark.perception.model import default_model, load_model
+    from earmark import SoundPair
 
-    chosen = load_model(model) if model else None
-    first, second = read_sound(a), read_sound(b)
-    chosen = chosen or default_model(first.features, second.features)
-    result = compare_sounds([(first, second)], chosen)[0]
-    shared = shared_ranges(a, b) if a.is_file() and b.is_file() else []  # a pipe cannot be read twice
+    pair = SoundPair(a, b, model=model or None)
+    result, shared = pair.comparison, pair.shared_ranges()
     verdict = f"{result.score:.2f}  {result.words}"
     if as_json:
         print_json([vars(result) | {"shared": shared}])
@@ -57,11 +51,7 @@ def _pair(a: Path, b: Path, model: str | None, plot: Path | None, as_json: bool)
             listed = ", ".join(f"{name} {result.distances[name]:.2f}" for name in names)
             click.echo(f"{label:8}{listed or 'none'}")
     if plot:
-        from earmark.perception.plots import alignment_figure
-
-        sounds, starts = (first.features, second.features), (first.start, second.start)
-        labels = printable(a.name), printable(b.name)
-        alignment_figure(sounds, starts, labels, chosen, result.distances, verdict).savefig(plot)
+        pair.figure((printable(a.name), printable(b.name))).savefig(plot)
 
 
 def _table(table: Path, model: str | None, as_json: bool) -> None:

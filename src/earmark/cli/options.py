@@ -1,11 +1,12 @@
 """Options and value types that several commands share."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from earmark.notation import TIME_FORMS, parse_seconds
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
@@ -15,9 +16,10 @@ class _Time(click.ParamType):  # type: ignore[type-arg]
     name = "time"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", str(value)):
-            self.fail(f"{value!r} is not a time. Write seconds (83.5), or 1:23.5, or 0:01:23.5.", param, ctx)
-        return float(sum(float(part) * 60**place for place, part in enumerate(reversed(str(value).split(":")))))
+        seconds = parse_seconds(str(value))
+        if seconds is None or seconds < 0:
+            self.fail(f"{value!r} is not a time. {TIME_FORMS}", param, ctx)
+        return seconds
 
 
 class _OutputFile(click.Path):

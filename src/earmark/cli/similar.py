@@ -38,21 +38,18 @@ def command(
 
     A file need not be in the library. One that is, is left out of its own neighbours.
     """
-    from earmark.library.similar import example_of, neighbours_of, query_name
-
-    snapshot = Library(library_path).store.snapshot()
-    away = [example_of(snapshot, file) for file in unlike]
+    library = Library(library_path)
+    away = [library.summarise(file) for file in unlike]
 
     def work(clips: Sequence[str]) -> list[Neighbour]:
-        like = [example_of(snapshot, clip) for clip in clips]
-        return neighbours_of(snapshot, like, away, name=query_name(clips), **settings)
+        return library.similar(*clips, unlike=away, **settings)
 
     found: list[Neighbour] = []
     try:
         for clips, neighbours in each_query([files] if together else [[file] for file in files], work):
             found += neighbours if playlist else []
             if not neighbours:
-                warn(f"{query_name(clips)}: there is no other recording to compare it with. `earmark index` adds some.")
+                warn(f"{' + '.join(clips)}: there is no other recording to compare it with. `earmark index` adds some.")
             elif as_json:
                 print_json(neighbours)
             else:

@@ -8,17 +8,21 @@ unless a stronger copy has the same seconds of both the clip and the recording.
 import math
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.arrays import Arrays
+from earmark.arrays import Arrays, Floats
+from earmark.audio import RATE
+from earmark.copies import clips
 from earmark.copies.evidence import EVIDENCE, FIRST
 from earmark.copies.peaks import RANK, SECONDS
 from earmark.copies.stored import STORED_RANK
 from earmark.copies.sweeps import Window, sweep_window
-from earmark.copies.tracks import Piece, Shelf, Track, along
+from earmark.copies.tracks import Segment, Shelf, Track, along
+from earmark.features.blocks import BLOCK_FRAMES, blocks
+from earmark.features.measured import Measured
 from earmark.storage.parts import Part
 
 _HELD_WINDOWS = 30
@@ -70,6 +74,13 @@ class Scanner:
         self._open: list[Track] = []
         self._closed: dict[Track, Copy] = {}  # they wait for a stronger rival to close
         self._given: list[Track] = []
+
+    def scan(self, chunks: Iterable[Floats], frames: int = BLOCK_FRAMES) -> Iterator[tuple[list[Copy], float]]:
+        """Scan samples in blocks of `frames`. After each, yield the copies that have ended and the seconds so far."""
+        for block in blocks(chunks, frames=frames):
+            seconds = block.sound_samples / RATE
+            last = block.core.stop == len(block)  # only the last block has no margin after its core
+            yield list(self.feed(clips.rows(Measured(block)), seconds, last=last)), seconds
 
     def feed(self, tables: Arrays, until: float, *, last: bool = False) -> Iterator[Copy]:
         """Take the clip's rows (see `clips.rows`) up to second `until`, and yield the copies that are over."""
@@ -156,7 +167,7 @@ class Scanner:
         tempo, pitch = (high - low) / (end - start), 12 * math.log2(track.pitch)
         return Copy(track.recording, low, high, start, end, tempo, pitch, track.evidence)
 
-    def _few_peaks(self, track: Track, line: Piece, start: float, end: float, most: float) -> bool:
+    def _few_peaks(self, track: Track, line: Segment, start: float, end: float, most: float) -> bool:
         """Whether neither side has more than `most` peaks of the stored ranks between these seconds of the clip."""
         if end - start < most / STORED_RANK / 2:
             return True

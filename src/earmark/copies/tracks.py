@@ -11,7 +11,7 @@ from earmark.copies.votes import OFFSET, PITCH, TEMPO
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 
-Piece: TypeAlias = list[float]
+Segment: TypeAlias = list[float]
 
 # A piece joins a track with this much evidence, and more for each stored peak between them, up to what chance hardly
 # reaches on one given line.
@@ -21,7 +21,7 @@ _RIVAL_SECONDS, _RIVAL_SHARE = 0.5, 0.3  # the lesser overlap makes rivals: two 
 _SHELF_SECONDS = 30
 
 
-def along(line: Piece, seconds: float) -> float:
+def along(line: Segment, seconds: float) -> float:
     """The second of the recording at which a line puts this second of the clip."""
     return line[OFFSET] + line[TEMPO] * seconds
 
@@ -29,14 +29,14 @@ def along(line: Piece, seconds: float) -> float:
 class Track:
     """The first and last pieces of a copy, and sums over all of them."""
 
-    def __init__(self, part: Part, slot: int, piece: Piece, threshold: float) -> None:
+    def __init__(self, part: Part, slot: int, piece: Segment, threshold: float) -> None:
         self.part, self.slot, self.recording = part, slot, int(part.ids[slot])
         self.head = self.tail = piece
         self.evidence = piece[EVIDENCE] - threshold
         self._support = self._shares = self._pitches = 0.0
         self._count(piece)
 
-    def join(self, piece: Piece) -> None:
+    def join(self, piece: Segment) -> None:
         """Add a piece that lies before or after all the others, if it is worth the gap."""
         if piece[SUPPORT] < _JOINING:
             return
@@ -47,7 +47,7 @@ class Track:
             self.evidence += piece[SUPPORT]
             self._count(piece)
 
-    def _count(self, piece: Piece) -> None:
+    def _count(self, piece: Segment) -> None:
         self._support += piece[SUPPORT]
         self._shares += piece[SUPPORT] * piece[SHARE]
         self._pitches += piece[SUPPORT] * piece[PITCH]
@@ -74,7 +74,7 @@ class Track:
         """The second of the clip at which it would be over."""
         return (len(self.part.tables["frames"][self.slot]) * HOP_SECONDS - self.tail[OFFSET]) / self.tail[TEMPO]
 
-    def stored(self, line: Piece, start: float, end: float) -> int:
+    def stored(self, line: Segment, start: float, end: float) -> int:
         """How many stored peaks a line puts between these seconds of the clip."""
         times = self.part.tables["peaks"][self.slot]["time"]
         low, high = (

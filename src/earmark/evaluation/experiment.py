@@ -2,20 +2,20 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
 from earmark.arrays import Arrays, Integers
 from earmark.audio import PathName
-from earmark.cores import core_count
+from earmark.cores import in_threads
 from earmark.errors import AudioError, TableError
 from earmark.evaluation.labels import Labelled, read_labels
 from earmark.evaluation.scores import Scores, score
-from earmark.library.similar import summarise
 from earmark.neighbours.collection import Collection, Example, smallest
 from earmark.neighbours.methods import METHODS, check_method
+from earmark.summaries import summarise
 
 _log = logging.getLogger("earmark")
 
@@ -65,18 +65,14 @@ def evaluate(
 
 def _summarised(files: Sequence[Labelled], progress: Callable[[int, int], None]) -> tuple[list[Labelled], list[Arrays]]:
     usable, summaries = [], []
-    pool = ThreadPoolExecutor(core_count())
-    try:
-        futures = [pool.submit(summarise, file.path) for file in files]
-        for done, (file, future) in enumerate(zip(files, futures, strict=True), 1):
+    with closing(in_threads(summarise, [file.path for file in files])) as results:
+        for done, (file, result) in enumerate(zip(files, results, strict=True), 1):
             try:
-                summaries.append(future.result())
+                summaries.append(result())
                 usable.append(file)
             except AudioError as error:
                 _log.warning("%s. Skipped.", str(error).rstrip("."))
             progress(done, len(files))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
     return usable, summaries
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from earmark.library.duplicates import DuplicateGroup
     from earmark.library.info import Info
     from earmark.library.results import Match, Neighbour
+    from earmark.library.similar import SummarisedClip
     from earmark.passages.settings import Cascade, Stage
 
 
@@ -106,8 +107,8 @@ class Library:
 
     def similar(
         self,
-        *clips: Clip,
-        unlike: Sequence[Clip] = (),
+        *clips: Clip | SummarisedClip,
+        unlike: Sequence[Clip | SummarisedClip] = (),
         top: int = 10,
         method: str = "default",
         under: PathName | None = None,
@@ -116,6 +117,12 @@ class Library:
         from earmark.library.similar import similar
 
         return similar(self.store.snapshot(), clips, unlike=unlike, top=top, method=method, under=under)
+
+    def summarise(self, clip: Clip) -> SummarisedClip:
+        """Read a clip once. `similar` takes the result in place of the clip, any number of times."""
+        from earmark.library.similar import summarised
+
+        return summarised(self.store.snapshot(), clip)
 
     def duplicates(self, *, under: PathName | None = None) -> list[DuplicateGroup]:
         """Groups of recordings that hold the same recorded sound."""

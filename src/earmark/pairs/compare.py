@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from earmark.audio import Clip, PathName
+from earmark.copies.ranges import SharedRange
 from earmark.errors import AudioError
+from earmark.pairs.shared import shared_ranges
 from earmark.pairs.sounds import Sound, measure_pairs, read_sound, read_sounds
 from earmark.perception.distances import measure
 from earmark.perception.model import Model, default_model, load_model, shorter_seconds
 from earmark.perception.ratings import read_pairs
 from earmark.perception.scale import words
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _AGREEMENT = 0.5
 
@@ -44,6 +52,36 @@ class UnscoredPair:
     error: str
 
 
+class SoundPair:
+    """Two clips and all that `earmark compare` reports of them. `model` is as for `compare`."""
+
+    def __init__(self, a: Clip, b: Clip, *, model: PathName | None = None) -> None:
+        chosen = None if model is None else load_model(model)
+        self._clips, self._sounds = (a, b), (read_sound(a), read_sound(b))
+        self._model = chosen or default_model(*(sound.features for sound in self._sounds))
+        self.comparison = _compare_sounds([self._sounds], self._model)[0]
+
+    def shared_ranges(self) -> list[SharedRange]:
+        """The ranges that are the same recorded sound, in A's order.
+
+        This decodes both clips again, so there are none if either is a pipe or an open file.
+        """
+        return shared_ranges(*self._clips) if all(map(_can_be_read_again, self._clips)) else []
+
+    def figure(self, labels: tuple[str, str] = ("a", "b")) -> "Figure":
+        """A Matplotlib figure of how the two sounds align, and of their distances."""
+        from earmark.perception.plots import alignment_figure
+
+        (a, b), result = self._sounds, self.comparison
+        title = f"{result.score:.2f}  {result.words}"
+        features, starts = (a.features, b.features), (a.start, b.start)
+        return alignment_figure(features, starts, labels, self._model, result.distances, title)
+
+
+def _can_be_read_again(clip: Clip) -> bool:
+    return Path(clip).is_file() if isinstance(clip, str | PathLike) else isinstance(clip, tuple)
+
+
 def compare(a: Clip, b: Clip, *, model: PathName | None = None) -> Comparison:
     """Score two clips against each other, each as a whole. Neither their order nor their gain matters.
 
@@ -53,8 +91,7 @@ def compare(a: Clip, b: Clip, *, model: PathName | None = None) -> Comparison:
     >>> compare((note, 16000), (note / 10, 16000)).words
     'almost the same'
     """
-    chosen = None if model is None else load_model(model)
-    return compare_sounds([(read_sound(a), read_sound(b))], chosen)[0]
+    return SoundPair(a, b, model=model).comparison
 
 
 def compare_table(table: PathName, *, model: PathName | None = None) -> list[Comparison | UnscoredPair]:
@@ -62,7 +99,8 @@ def compare_table(table: PathName, *, model: PathName | None = None) -> list[Com
     chosen, pairs = None if model is None else load_model(model), read_pairs(table)
     sounds = read_sounds(pairs)
     sides = [(sounds[pair.a], sounds[pair.b]) for pair in pairs]
-    compared = iter(compare_sounds([(a, b) for a, b in sides if isinstance(a, Sound) and isinstance(b, Sound)], chosen))
+    readable = [(a, b) for a, b in sides if isinstance(a, Sound) and isinstance(b, Sound)]
+    compared = iter(_compare_sounds(readable, chosen))
     results: list[Comparison | UnscoredPair] = []
     for pair, both in zip(pairs, sides, strict=True):
         errors = [str(pair.row.error(str(side))) for side in both if isinstance(side, AudioError)]
@@ -72,7 +110,7 @@ def compare_table(table: PathName, *, model: PathName | None = None) -> list[Com
     return results
 
 
-def compare_sounds(pairs: Sequence[tuple[Sound, Sound]], model: Model | None) -> list[Comparison]:
+def _compare_sounds(pairs: Sequence[tuple[Sound, Sound]], model: Model | None) -> list[Comparison]:
     """Compare sounds that are already read, by `model` or by the one that suits each pair."""
     models = [model or default_model(a.features, b.features) for a, b in pairs]
     results: dict[int, Comparison] = {}

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,16 +11,13 @@ from earmark.analysis import FRAMES, analyse
 from earmark.arrays import Array
 from earmark.audio import Clip
 from earmark.audio.decoder import Decoder
-from earmark.cores import core_count
+from earmark.cores import in_threads
 from earmark.errors import AudioError, SilentClipError
 from earmark.features.blocks import HOP_SECONDS
 from earmark.features.stored import decoded
 from earmark.features.stretches import Stretches, is_silent
 from earmark.perception.ratings import FileRange, Pair
 from earmark.perception.speech import heard_part
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _BATCH_FRAMES = 50_000  # every feature of this many frames is about 30 MB
 
@@ -61,7 +57,8 @@ def read_sounds(pairs: Iterable[Pair]) -> dict[FileRange, Sound | AudioError]:
             return error
 
     excerpts = list(dict.fromkeys(side for pair in pairs for side in (pair.a, pair.b)))
-    return dict(zip(excerpts, _in_threads(read, excerpts), strict=True))
+    with closing(in_threads(read, excerpts)) as results:
+        return {excerpt: result() for excerpt, result in zip(excerpts, results, strict=True)}
 
 
 def measure_pairs(pairs: Sequence[tuple[Sound, Sound]], measure: Callable[[Stretches, Stretches], Array]) -> Array:
@@ -78,9 +75,5 @@ def measure_pairs(pairs: Sequence[tuple[Sound, Sound]], measure: Callable[[Stret
         clip = Stretches.joined([pairs[batch[0]][0].features])  # a copy, so that what it decodes is let go
         return measure(clip, Stretches.joined([pairs[number][1].features for number in batch]))
 
-    return np.concatenate(_in_threads(run, batches))[np.argsort(np.concatenate(batches))]
-
-
-def _in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    with ThreadPoolExecutor(core_count()) as pool:
-        return list(pool.map(work, items))
+    with closing(in_threads(run, batches)) as results:
+        return np.concatenate([result() for result in results])[np.argsort(np.concatenate(batches))]

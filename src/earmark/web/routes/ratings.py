@@ -17,7 +17,7 @@ router = APIRouter(tags=["rating"])
 Listener = Annotated[str, StringConstraints(strip_whitespace=True, max_length=80, pattern=r"^\P{Cc}*$")]
 
 
-class RatedPassage(BaseModel):
+class RatingSide(BaseModel):
     """Seconds of a recording or of an upload."""
 
     recording: RecordingId | None = None
@@ -31,8 +31,8 @@ class Opinion(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    a: RatedPassage
-    b: RatedPassage
+    a: RatingSide
+    b: RatingSide
     score: int = Field(ge=1, le=4, strict=True, description="From 1, not similar, to 4, almost the same.")
     set: SetName = Field("results", description="Whether the listener saw it among results, or heard it blind.")
     listener: Listener = ""

@@ -26,22 +26,22 @@ class _Options(BaseModel):
     under: str | None = Field(None, pattern=r"^[^\x00]+$", description="Keep to the recordings in this folder.")
 
 
-class _Search(_Options):
+class _SearchOptions(_Options):
     same: bool = Field(False, description="Only copies.")
     top: Top | None = None
     min_score: float = Field(SIMILAR, ge=1, le=4, description="1 lifts every threshold.")
     model: Literal["speech", "general"] | None = Field(None, description="In place of the server's model.")
 
     def options(self, context: Context) -> dict[str, Any]:
-        return self.model_dump(include=set(_Search.model_fields)) | {"model": self.model or context.model}
+        return self.model_dump(include=set(_SearchOptions.model_fields)) | {"model": self.model or context.model}
 
 
-class _Similar(_Options):
+class _SimilarOptions(_Options):
     top: Top = 10
     method: str = Field("default", description="As for `earmark similar --method`.")
 
     def options(self) -> dict[str, Any]:
-        return self.model_dump(include=set(_Similar.model_fields))
+        return self.model_dump(include=set(_SimilarOptions.model_fields))
 
 
 class _Known(BaseModel):
@@ -49,19 +49,19 @@ class _Known(BaseModel):
     clip: str | None = Field(None, description="Or the id of an upload.")
 
 
-class _SearchKnown(_Search, _Known):
+class _SearchKnown(_SearchOptions, _Known):
     pass
 
 
-class _SimilarKnown(_Similar, _Known):
+class _SimilarKnown(_SimilarOptions, _Known):
     pass
 
 
-class _SearchSent(_Search):
+class _SearchSent(_SearchOptions):
     name: ClipName = "clip"
 
 
-class _SimilarSent(_Similar):
+class _SimilarSent(_SimilarOptions):
     name: ClipName = "clip"
 
 
