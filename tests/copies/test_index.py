@@ -3,40 +3,25 @@ import itertools
 import numpy as np
 import pytest
 
-from earmark.copies import index, pairs, stored
-from earmark.copies.chance import surprises
+from earmark.copies import index, pairs
+from earmark.copies.chance import likelihood_ratios
 from earmark.copies.index import Index
 from earmark.copies.landmarks import Landmarks, Probes
 from earmark.copies.peaks import SECONDS
 from tests.copies.parts import part_of
+from tests.copies.synthetic import landmarks_in, random_peaks, tables
 from tests.sounds import RATE, music, noise
-
-
-def random_peaks(seconds, seed=0, rate=36):
-    random, count = np.random.default_rng(seed), round(seconds * rate)
-    times = np.sort(random.uniform(0, seconds, count))
-    return np.column_stack([times, random.uniform(100, 3400, count), random.uniform(1, rate, count)])
-
-
-def tables(peaks):
-    return {"peaks": stored.encoded(peaks), "frames": np.zeros((2, 1), np.uint8)}
-
-
-def landmarks_in(held):
-    """Each entry as a whole number again."""
-    buckets = np.repeat(np.arange(len(held.directory) - 1), np.diff(held.directory))
-    return buckets << held.shift | held.entries
 
 
 def test_pairs_are_those_of_the_plain_rule():
     peaks, expected = random_peaks(4), {}
     for (i, one), (j, other) in itertools.combinations(enumerate(peaks), 2):
         ratio, delay = max(one[1], other[1]) / min(one[1], other[1]), other[0] - one[0]
-        price = (one[2] + 8) * (other[2] + 8) * (delay + 0.12) * (ratio + 1) / 600
-        if price < 1 and delay <= 1 and 1.02 < ratio < 4.5:
-            expected[(i, j) if one[1] < other[1] else (j, i)] = pytest.approx(price)
-    lower, higher, prices = pairs.pair_up(peaks, 1.0, 1000)
-    assert dict(zip(zip(lower, higher, strict=True), prices, strict=True)) == expected
+        cost = (one[2] + 8) * (other[2] + 8) * (delay + 0.12) * (ratio + 1) / 600
+        if cost < 1 and delay <= 1 and 1.02 < ratio < 4.5:
+            expected[(i, j) if one[1] < other[1] else (j, i)] = pytest.approx(cost)
+    lower, higher, costs = pairs.pair_up(peaks, 1.0, 1000)
+    assert dict(zip(zip(lower, higher, strict=True), costs, strict=True)) == expected
 
 
 @pytest.mark.parametrize("lengths", [[0], [0.3], [0, 5, 0, 0.1, 40], [900, 300]])
@@ -58,7 +43,7 @@ def test_each_landmark_lies_in_its_own_recording_and_none_spans_two():
 
 
 def test_chunks_lose_no_landmark(monkeypatch):
-    monkeypatch.setattr(index, "_MOST_A_PEAK", 12)
+    monkeypatch.setattr(index, "_LANDMARKS_PER_PEAK", 12)
     recording = tables(random_peaks(60))
     whole = landmarks_in(Index(part_of(recording)))
     monkeypatch.setattr(index, "_CHUNK_PEAKS", 500)
@@ -79,7 +64,7 @@ def test_the_work_stays_within_its_budget_and_spares_the_commonest_keys():
     flood = np.concatenate([common + np.array([4 * n, 0, 0]) for n in range(500)])
     held, landmarks = Index(part_of(tables(flood), tables(rare))), Landmarks.of(np.concatenate([common, rare]))
     probes = Probes(landmarks, held, 0.0, 0.0)
-    chosen = probes.affordable(400)
+    chosen = probes.within_budget(400)
     assert probes.sizes.sum() > 50_000
     assert 100 < probes.sizes[chosen].sum() <= 400
     assert np.count_nonzero(probes.sizes[chosen]) > 200
@@ -88,7 +73,7 @@ def test_the_work_stays_within_its_budget_and_spares_the_commonest_keys():
 def test_a_held_note_and_an_onset_are_less_surprising_than_a_lone_peak():
     held = [(seconds, 440, 10) for seconds in np.arange(0, 3, 0.2)]
     onset = [(4, hertz, 10) for hertz in range(500, 3000, 170)]
-    odds = surprises(np.array([*held, *onset, (5, 1234, 10), (6, 2345, 200)], float))
+    odds = likelihood_ratios(np.array([*held, *onset, (5, 1234, 10), (6, 2345, 200)], float))
     assert odds[7] < odds[-2] / 4
     assert odds[20] < odds[-2] / 2
     assert odds[-1] < odds[-2] / 10

@@ -107,8 +107,10 @@ def test_steady_sounds_and_a_shared_signature_tune_make_no_duplicates(folder):
 
 
 def test_a_crowd_of_copies_is_one_group_and_each_is_compared_once(folder, monkeypatch):
-    compared, overlap = [], overlaps.Longer.overlap
-    monkeypatch.setattr(overlaps.Longer, "overlap", lambda self, other: compared.append(1) or overlap(self, other))
+    compared, overlap = [], overlaps.OverlapFinder.overlap
+    monkeypatch.setattr(
+        overlaps.OverlapFinder, "overlap", lambda self, other: compared.append(1) or overlap(self, other)
+    )
     (group,) = groups_of(folder, {f"{n}.wav": cut(SONG, 0, 2) * (1 - n / 100) for n in range(60)})
     assert sorted(group.values()) == ["copy"] * 59 + ["first"]
     assert len(compared) == 59

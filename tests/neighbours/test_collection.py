@@ -53,7 +53,7 @@ def test_wmfcc_distance_is_euclidean():
 def test_company_finds_kinds_that_noise_hides(monkeypatch):
     sounds = clouds(400, kinds=20, spread=1.2)
     with_company = precision(sounds, 20)
-    monkeypatch.setattr(ranking, "PULL", 0)
+    monkeypatch.setattr(ranking, "EXPANSION_WEIGHT", 0)
     assert with_company > precision(sounds, 20) + 0.05
 
 

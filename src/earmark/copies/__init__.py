@@ -1,1 +1,13 @@
-"""Find copies of a recorded sound, however damaged, from the peaks of its spectrogram."""
+"""Find copies of a recorded sound by landmark fingerprinting: hashes of pairs of spectrogram peaks.
+
+The data flows through these modules in order. docs/copies.md describes the method and its terms.
+
+- `peaks`, `stored`, `clips`: the spectrogram peaks of a recording or a clip.
+- `pairs`, `index`, `landmarks`: pairs of peaks as hash keys, the inverted index, and a clip's look-ups in it.
+- `votes`: hash matches vote for candidate alignments, as in a Hough transform.
+- `evidence`, `chance`, `short`: each candidate is verified by a likelihood-ratio test.
+- `sweeps`: the search of one window of a clip, with its budget and threshold.
+- `chains`, `scanner`, `ranges`: the matches of successive windows are chained into copies.
+
+A constant marked *empirical* has no derivation. It was set by comparing true and false matches on music and speech.
+"""

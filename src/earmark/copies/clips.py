@@ -10,13 +10,15 @@ from earmark.features.blocks import HOP_SECONDS, STEP_SECONDS
 from earmark.features.cepstra import COEFFICIENTS
 from earmark.features.measured import Measured
 
-CLIP_RANK = 250  # weaker peaks than a recording keeps, because added sound pushes the survivors down the ranks
-_FEW_PEAKS = 60  # of the stored ranks: about 1.5 s of sound, however much silence lies around it
-_SHORT_SECONDS, _PADDED_SECONDS = 2, 10  # a long sound with few peaks is a tone or a hum
+CLIP_RANK = 250  # far weaker peaks than a recording keeps, because added sound worsens the ranks of those that survive
+# A clip is *short* if it has too few peaks to pass the threshold on them alone. Its MFCC are then compared too.
+_FEW_PEAKS = 60  # within the stored ranks. That is about 1.5 s of sound, however much silence surrounds it.
+_SHORT_SECONDS = 2  # of sound. A longer one with so few peaks is a tone or a hum, whose MFCC would match any other.
+_PADDED_SECONDS = 10  # with its silence. A short clip must fit in one window of the scanner.
 
 
 def rows(measured: Measured) -> Arrays:
-    """The peaks of a block's core. If the block is the whole of a short sound, its phased cepstra too."""
+    """The peaks of a block's core. If the block is the whole of a short clip, also its MFCC at every frame phase."""
     block = measured.block
     peaks = find_peaks(block, CLIP_RANK)
     whole = block.core == slice(0, len(block)) and len(block) * HOP_SECONDS <= _PADDED_SECONDS

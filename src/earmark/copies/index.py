@@ -1,8 +1,9 @@
-"""One part's landmarks, sorted by key.
+"""The inverted index of one part: its landmarks, sorted by hash key.
 
-The part's recordings lie end to end on one timeline of ticks, a little apart. A landmark is the number
-`key << tick_bits | tick`. `entries` holds the low bits of each, and `directory` says where each value of the top bits
-begins, so that a landmark takes little over four bytes in a part of any size.
+The part's recordings lie end to end on one timeline, which is counted in *ticks*, with a gap after each. A landmark is
+the integer `key << tick_bits | tick`, so a key's posting list is a contiguous run. `entries` holds only the low bits of
+each landmark, and `directory` gives the first entry for each value of the top bits. A landmark therefore takes little
+over four bytes in a part of any size.
 """
 
 from collections.abc import Mapping
@@ -16,13 +17,14 @@ from earmark.copies import pairs, stored
 from earmark.copies.peaks import SECONDS
 from earmark.storage.parts import Indexer, Part, Table, Tables
 
-TICK_SECONDS = 0.016
+TICK_SECONDS = 0.016  # about a peak's timing error, so finer ticks would not sharpen the votes
 _GAP_TICKS = round(pairs.LONGEST_DELAY_SECONDS / TICK_SECONDS) + 2  # no pair spans two recordings
-_FAN_OUT = 12
-_MOST_A_PEAK = 3.7  # landmarks on average, which bounds the size on disk
-_CHUNK_PEAKS, _SPARE_PEAKS = 1 << 14, 100
-_BUCKET_ENTRIES = 24  # a directory finer than this saves less time than it costs in space
-_BATCH = 32
+_FAN_OUT = 12  # keeps one strong peak from using up the landmarks of its neighbourhood
+_LANDMARKS_PER_PEAK = 3.7  # the most on average, which bounds the index at about 2 MB an hour
+_CHUNK_PEAKS = 1 << 14  # paired at a time, which bounds the memory. The average above holds within each chunk.
+_SPARE_PEAKS = 100  # a very small part may exceed that average by this many peaks' worth, as it needs all its pairs
+_BUCKET_ENTRIES = 24  # per directory slot. A finer directory costs more space than the time that it saves.
+_BATCH = 32  # look-ups that advance together, so that their cache misses overlap
 
 
 class Index:
@@ -36,13 +38,13 @@ class Index:
         self.shift = pairs.KEY_BITS + self.tick_bits - (len(self.directory) - 1).bit_length() + 1
 
     def places(self, keys: Integers) -> Integers:
-        """The first entry that has each key, or a later one."""
+        """For each key, the position of the first entry with that key or a greater one."""
         places, scratch = np.empty_like(keys), np.empty((2, _BATCH), np.int64)
         _look_up(keys << self.tick_bits, self.entries, self.directory, self.shift, scratch, places)
         return places
 
     def slots(self, ticks: Array) -> Integers:
-        """The recording at, or nearest to, each tick of the timeline."""
+        """The slot of the recording at, or nearest to, each tick of the timeline."""
         return np.asarray(self.starts[1:-1].searchsorted((ticks + _GAP_TICKS // 2).astype(np.int64)))
 
 
@@ -51,7 +53,7 @@ def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
     table = tables["peaks"]
     starts = _timeline(table)
     tick_bits = int(starts[-1]).bit_length()
-    landmarks, count = np.empty(int((len(table.rows) + _CHUNK_PEAKS) * _MOST_A_PEAK), np.int64), 0
+    landmarks, count = np.empty(int((len(table.rows) + _CHUNK_PEAKS) * _LANDMARKS_PER_PEAK), np.int64), 0
     for first in range(0, len(table.rows), _CHUNK_PEAKS):
         chunk = _landmarks(table, starts, first, tick_bits)
         landmarks[count : count + len(chunk)] = chunk
@@ -75,15 +77,16 @@ def _timeline(table: Table) -> Integers:
 
 
 def _landmarks(table: Table, starts: Integers, first: int, tick_bits: int) -> Integers:
-    """Those whose earlier peak is among the `_CHUNK_PEAKS` from `first`."""
+    """The landmarks whose earlier peak is among the `_CHUNK_PEAKS` rows from `first`."""
+    # About four more seconds of peaks are read, as partners for the last ones of the chunk.
     peaks = stored.decoded(table.rows[first : first + _CHUNK_PEAKS + 4 * stored.STORED_RANK])
     slots = table.offsets.searchsorted(np.arange(first, first + len(peaks)), "right") - 1
     peaks[:, SECONDS] += starts[slots] * TICK_SECONDS
-    lower, higher, prices = pairs.pair_up(peaks, 1.0, _FAN_OUT)
+    lower, higher, costs = pairs.pair_up(peaks, 1.0, _FAN_OUT)
     kept = np.flatnonzero(np.minimum(lower, higher) < _CHUNK_PEAKS)
-    most = int(_MOST_A_PEAK * min(len(peaks) + _SPARE_PEAKS, _CHUNK_PEAKS))
+    most = int(_LANDMARKS_PER_PEAK * min(len(peaks) + _SPARE_PEAKS, _CHUNK_PEAKS))
     if len(kept) > most:
-        kept = kept[np.argpartition(prices[kept], most)[:most]]
+        kept = kept[np.argpartition(costs[kept], most)[:most]]
     lower, higher = lower[kept], higher[kept]
     interval, delay, frequency = (cells.astype(np.int64) for cells in pairs.coordinates(peaks, lower, higher))
     keys = (interval << pairs.DELAY_BITS | delay) << pairs.FREQUENCY_BITS | frequency
@@ -95,12 +98,12 @@ def _landmarks(table: Table, starts: Integers, first: int, tick_bits: int) -> In
 def _look_up(
     landmarks: Integers, entries: Array, directory: Array, shift: int, scratch: Integers, places: Integers
 ) -> None:
-    """Where each landmark would go in the index. A batch is bisected in step, so that its waits for memory overlap."""
+    """`searchsorted` on the index: each landmark's bucket is bisected without branches, a batch in lockstep."""
     rests, last = scratch[0], len(entries) - 1
     for first in range(0, len(landmarks), _BATCH):
         sizes, found, largest = scratch[1], places[first : first + _BATCH], 0
         for i in range(len(found)):
-            bucket = np.uint64(landmarks[first + i] >> shift)  # unsigned, so that it is not checked for wrapping round
+            bucket = np.uint64(landmarks[first + i] >> shift)  # unsigned, so Numba omits its negative-index check
             found[i], rests[i] = directory[bucket], landmarks[first + i] & (1 << shift) - 1
             sizes[i] = directory[bucket + np.uint64(1)] - found[i]
             largest |= sizes[i]

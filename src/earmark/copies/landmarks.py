@@ -1,4 +1,4 @@
-"""A clip's landmarks, and the runs of an index that may hold their copies."""
+"""A clip's landmarks, and the multi-probe look-up that finds their near matches in an index."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,77 +12,93 @@ from earmark.copies.index import Index
 from earmark.copies.pairs import DELAY_BITS, DELAY_CELL_SECONDS, FREQUENCY_BITS, FREQUENCY_CELL, INTERVAL_BITS
 from earmark.copies.peaks import HERTZ, RANK, SECONDS, Peaks
 
-MOST_LANDMARKS = 1 << 16
-_HIGHEST_RANK, _HIGHEST_PRICE, _FAN_OUT = 80, 5.0, 48  # added sound makes a stored pair look dearer in the clip
-# Half of the peaks that survive damage stay this close. Looking further finds fewer true entries for the work.
-_ERROR_HERTZ, _ERROR_SECONDS, _LARGEST_ERROR = 0.6, 0.012, 0.008
-_PROBES_EACH = 24  # on average, at most
-INTERVAL, DELAY, FREQUENCY, _ERROR, _LEEWAY = range(5)
+MOST_LANDMARKS = 1 << 16  # a landmark's number takes 16 bits of a vote
+# A clip is paired far more generously than a recording. Added sound worsens the ranks of the surviving peaks, which
+# raises the cost of a stored pair, and puts other peaks between its two. The limits are empirical.
+_HIGHEST_RANK, _HIGHEST_COST, _FAN_OUT = 80, 5.0, 48
+# The look-up tolerance: half of the peaks that survive degradation stay this close. A wider one finds fewer true
+# entries for the same work.
+_ERROR_HERTZ, _ERROR_SECONDS = 0.6, 0.012
+_LARGEST_ERROR = 0.008  # of the frequency. Without this cap a bass landmark would probe a dozen cells of interval.
+_PROBES_EACH = 24  # the size of a buffer: the most probes for each landmark, on average
+INTERVAL, DELAY, FREQUENCY, _ERROR, _TOLERANCE = range(5)
 
 
 @dataclass(frozen=True)
 class Landmarks:
-    """The pairs in a few seconds of a clip, cheapest first."""
+    """The pairs of peaks in a window of a clip, lowest cost first."""
 
     middle: float
+    """The second of the clip that lies midway between the first peak and the last."""
     reach: float
     """The seconds from the middle to either end."""
     times: Array
-    """Of each lower peak, from the middle."""
+    """The time of each pair's lower peak, in seconds from the middle."""
     cells: Array
-    promise: Array
-    """In proportion to the chance that the index holds the pair, if it holds the clip."""
+    """A row for each pair: the three fields of its key, its relative frequency error, and a factor on its tolerance."""
+    priors: Array
+    """Proportional to the probability that the index holds each pair, given that it holds a copy of the clip."""
 
     @classmethod
-    def of(cls, peaks: Peaks, leeway: float = 1.0) -> Self:
-        """From one peak or more. `leeway` widens the search for each."""
+    def of(cls, peaks: Peaks, tolerance: float = 1.0) -> Self:
+        """Pair up one peak or more. `tolerance` scales the reach of every look-up.
+
+        A pair of high cost is less likely to be in the index, so it has a lower prior and a narrower tolerance. Both
+        curves are empirical.
+        """
         first, last = float(peaks[0, SECONDS]), float(peaks[-1, SECONDS])
         peaks = peaks[peaks[:, RANK] <= _HIGHEST_RANK]
-        lower, higher, prices = pairs.pair_up(peaks, _HIGHEST_PRICE, _FAN_OUT)
-        order = np.argsort(prices)[:MOST_LANDMARKS]
-        lower, higher, prices = lower[order], higher[order], prices[order]
+        lower, higher, costs = pairs.pair_up(peaks, _HIGHEST_COST, _FAN_OUT)
+        order = np.argsort(costs)[:MOST_LANDMARKS]
+        lower, higher, costs = lower[order], higher[order], costs[order]
         errors = np.minimum(_ERROR_HERTZ / peaks[lower, HERTZ], _LARGEST_ERROR)
-        cells = np.column_stack([*pairs.coordinates(peaks, lower, higher), errors, leeway / np.sqrt(1 + prices)])
+        cells = np.column_stack([*pairs.coordinates(peaks, lower, higher), errors, tolerance / np.sqrt(1 + costs)])
         middle = (first + last) / 2
-        return cls(middle, last - middle, peaks[lower, SECONDS] - middle, cells, (0.5 + prices) ** -1.5)
+        return cls(middle, last - middle, peaks[lower, SECONDS] - middle, cells, (0.5 + costs) ** -1.5)
 
     def select(self, chosen: slice | Integers) -> Self:
-        return type(self)(self.middle, self.reach, self.times[chosen], self.cells[chosen], self.promise[chosen])
+        """A subset of the landmarks, with times from the same middle."""
+        return type(self)(self.middle, self.reach, self.times[chosen], self.cells[chosen], self.priors[chosen])
 
 
 class Probes:
-    """The runs of an index's entries for each landmark: landmark `i` has the rows `bounds[i]:bounds[i + 1]`."""
+    """The posting lists that each landmark reads. A *probe* is a range of keys, and its *run* is their entries.
+
+    Landmark `i` has the rows `bounds[i]:bounds[i + 1]` of `keys` and `runs`, and `sizes[i]` entries in all.
+    """
 
     def __init__(self, landmarks: Landmarks, index: Index, pitch: float, stretch: float) -> None:
         """`pitch` and `stretch` are the greatest changes of frequency and of delay, as natural logarithms."""
-        count, self._promise = len(landmarks.cells), landmarks.promise
+        count, self._priors = len(landmarks.cells), landmarks.priors
         keys, self.bounds = np.empty((count * _PROBES_EACH, 2), np.int64), np.zeros(count + 1, np.int64)
         _probe(landmarks.cells, pitch, stretch, keys, self.bounds)
         self.keys = keys[: self.bounds[-1]]
         self.runs = index.places(self.keys.ravel()).reshape(-1, 2)
         self.sizes = np.diff(np.concatenate([[0], np.cumsum(self.runs[:, 1] - self.runs[:, 0])])[self.bounds])
 
-    def affordable(self, entries: float) -> Integers:
-        """The landmarks that promise most for this many entries in all. A key that floods the index is passed by."""
+    def within_budget(self, entries: float) -> Integers:
+        """Choose landmarks by prior per entry, up to this many entries in all. Common keys drop out, as stop words."""
         if self.sizes.sum() <= entries:
             return np.arange(len(self.sizes))
-        order = np.argsort(self.sizes / self._promise)
+        order = np.argsort(self.sizes / self._priors)
         return np.sort(order[: np.cumsum(self.sizes[order]).searchsorted(entries, "right")])
 
 
 @kernel
 def _probe(cells: Array, pitch: float, stretch: float, keys: Integers, bounds: Integers) -> None:
-    """The first key of each run, and the key after its last. A dear landmark gets less leeway, so fewer runs."""
+    """Write a half-open range of keys for each cell of interval and delay within a landmark's tolerance."""
     count, top = 0, (1 << FREQUENCY_BITS) - 1
     for pair in range(len(cells)):
         interval, delay, frequency = cells[pair, INTERVAL], cells[pair, DELAY], cells[pair, FREQUENCY]
-        wide = cells[pair, _ERROR] * cells[pair, _LEEWAY] / pairs.INTERVAL_CELL
-        long = _ERROR_SECONDS / DELAY_CELL_SECONDS * cells[pair, _LEEWAY] + stretch * abs(delay - pairs.NO_DELAY)
-        high = (cells[pair, _ERROR] * cells[pair, _LEEWAY] + pitch) / FREQUENCY_CELL
-        lowest = int(frequency - high) if frequency > high else 0
-        beyond = int(frequency + high) + 1 if frequency + high < top - 1 else top
-        for interval_cell in range(int(interval - wide), int(interval + wide) + 1):
-            for delay_cell in range(int(delay - long), int(delay + long) + 1):
+        interval_reach = cells[pair, _ERROR] * cells[pair, _TOLERANCE] / pairs.INTERVAL_CELL
+        delay_reach = _ERROR_SECONDS / DELAY_CELL_SECONDS * cells[pair, _TOLERANCE] + stretch * abs(
+            delay - pairs.NO_DELAY
+        )
+        frequency_reach = (cells[pair, _ERROR] * cells[pair, _TOLERANCE] + pitch) / FREQUENCY_CELL
+        lowest = int(frequency - frequency_reach) if frequency > frequency_reach else 0
+        beyond = int(frequency + frequency_reach) + 1 if frequency + frequency_reach < top - 1 else top
+        for interval_cell in range(int(interval - interval_reach), int(interval + interval_reach) + 1):
+            for delay_cell in range(int(delay - delay_reach), int(delay + delay_reach) + 1):
                 if delay_cell >> DELAY_BITS == 0 and interval_cell >> INTERVAL_BITS == 0 and count < len(keys):
                     key = (interval_cell << DELAY_BITS | delay_cell) << FREQUENCY_BITS
                     keys[count, 0], keys[count, 1] = key | lowest, key | beyond

@@ -1,7 +1,8 @@
-"""The peaks of a spectrogram, each with its place between rows and bins, and its rank among its neighbours in time.
+"""Pick the local maxima of a spectrogram, interpolate their positions, and rank them by salience.
 
-Peaks are an array of shape (peaks, 3), in order of time. The columns are `SECONDS`, `HERTZ` and `RANK`. A peak's rank
-is how many peaks a second are at least as salient around it, so the peaks up to rank 30 come about 30 to the second.
+Peaks are an array of shape (peaks, 3), in order of time. The columns are `SECONDS`, `HERTZ` and `RANK`. A peak's *rank*
+is the local rate, per second, of peaks that are at least as salient. So keeping the peaks up to rank 30 keeps about 30
+a second, in loud and quiet passages alike.
 """
 
 from typing import TypeAlias
@@ -17,18 +18,20 @@ Peaks: TypeAlias = NDArray[np.float64]
 SECONDS, HERTZ, RANK = range(3)
 
 _BIN_HERTZ = float(FINE_HERTZ[1])
-_LOWEST_BIN, _HIGHEST_BIN = 4, 960  # 31 Hz to 7.5 kHz, where resamplers begin to differ
-# A peak is compared with a box of this many rows and bins to each side, and ranked among those within `_RANK_ROWS`.
-# Together they reach no further than a block's margin.
+_LOWEST_BIN, _HIGHEST_BIN = 4, 960  # 31 Hz, as bass survives under speech, to 7.5 kHz, where resamplers begin to differ
+# A peak's background is the mean level of a box of this many rows and bins to each side. Its rank is counted under a
+# triangular window of `_RANK_ROWS`, half a second, to each side. Together they stay within a block's margin.
 _BOX_ROWS, _BOX_BINS, _RANK_ROWS = 2, 6, 13
-# Salience is a peak's level less this share of the box's. Contrast survives filters, and level survives added noise.
+# Salience is a peak's level less this share of its background, in dB. It is halfway between contrast, which survives
+# filtering, and level, which survives added noise.
 _BOX_SHARE = 0.5
-# Telephones, small loudspeakers and low bit rates lose the top octave, so it counts for less.
+# Telephones, small loudspeakers and low bit rates lose the treble, so salience falls by 7.5 dB an octave above 3.4 kHz.
 _TILT_DB = (-7.5 * np.log2(np.maximum(FINE_HERTZ / 3400, 1))).astype(np.float32)
-_RISE_DB = 0.1  # over its bin both before and after, within the box: hum and test tones have no place in time
-_RANGE_DB = 65  # under the loudest bin nearby lie only leakage and the noise of coding
-_SILENT_DB = -58  # just over the dither of 16-bit sound; a full-scale tone has 54
-_QUIETEST_DB = -20  # a block whose loudest bin is under this is turned up, so that a very quiet sound has peaks too
+_RISE_DB = 0.1  # a peak must exceed its bin both earlier and later, so that steady hum and test tones give none
+_RANGE_DB = 65  # further under the loudest bin nearby, maxima are spectral leakage or coding noise
+_SILENT_DB = -58  # just over the dither of 16-bit audio. A full-scale tone is at +54 dB on this scale.
+_QUIETEST_DB = -20  # a block whose loudest bin is lower is amplified to this, so that a very quiet sound has peaks too
+# Ranks come from histograms of salience, which avoids a sort. These span 107 dB in steps too fine to cause many ties.
 _LEVELS_PER_DB, _LEVELS, _LOWEST_SALIENCE = 6, 640, -40
 
 
@@ -52,7 +55,10 @@ def find_peaks(block: Block, highest_rank: float) -> Peaks:
 def _find_maxima(
     levels: Floats, loudest: Floats, tilt: Floats, scratch: Floats, marks: Array, found: Array, counts: Array
 ) -> int:
-    """Fill `found` with (row, bin, salience level), and `counts` with how many in each row reach each level."""
+    """List the 3 x 3 maxima in `found` as (row, bin, salience level).
+
+    `counts[row, level]` becomes the number of maxima in that row with at least that salience.
+    """
     rows, count = len(levels), 0
     means, highest, tops, bins = scratch[0], scratch[1], marks[0], marks[1]
     for row in range(rows):
@@ -75,7 +81,7 @@ def _find_maxima(
         for i in range(_HIGHEST_BIN - _LOWEST_BIN):
             tops[i] = (band[i] > near[i]) & (band[i] >= near[i + 1]) & (band[i] >= near[i + 2]) & (band[i] > floor)
         maxima = np.uint64(0)
-        for i in range(_HIGHEST_BIN - _LOWEST_BIN):  # no branches from here on: they could not be predicted
+        for i in range(_HIGHEST_BIN - _LOWEST_BIN):  # branch-free, as these tests are unpredictable
             bins[maxima] = i + _LOWEST_BIN
             maxima += np.uint64(tops[i])
         earliest, latest, reached = levels[first], levels[last - 1], counts[row]
@@ -104,7 +110,7 @@ def _find_maxima(
 def _rank_and_place(
     levels: Floats, found: Array, counts: Array, first: int, last: int, highest_rank: float, peaks: Peaks
 ) -> int:
-    """Keep the maxima of rows `first` to `last` that rank well, each at the top of a paraboloid through its cell."""
+    """Keep the maxima of rows `first:last` up to `highest_rank`, and refine them by 2-D parabolic interpolation."""
     rows, count = len(levels), 0
     scale = 1 / (_RANK_ROWS**2 * STEP_SECONDS)
     for maximum in range(len(found)):
@@ -120,17 +126,18 @@ def _rank_and_place(
         if rank > highest_rank or not first <= row < last:
             continue
         here = levels[row]
-        slope, bend = (here[i + 1] - here[i - 1]) / 2, 2 * here[i] - here[i - 1] - here[i + 1]
-        later, higher = 0.0, slope / bend
+        slope, curvature = (here[i + 1] - here[i - 1]) / 2, 2 * here[i] - here[i - 1] - here[i + 1]
+        later, higher = 0.0, slope / curvature
         if 0 < row < rows - 1:
             before, after = levels[row - 1], levels[row + 1]
-            time_slope, time_bend = (after[i] - before[i]) / 2, 2 * here[i] - before[i] - after[i] + 1e-6
-            twist = (after[i + 1] + before[i - 1] - after[i - 1] - before[i + 1]) / 4
-            most = 0.7 * (bend * time_bend) ** 0.5  # a gliding partial is a ridge, which has no top
-            twist = most if twist > most else -most if twist < -most else twist
-            later = (bend * time_slope + twist * slope) / (bend * time_bend - twist * twist)
+            time_slope, time_curvature = (after[i] - before[i]) / 2, 2 * here[i] - before[i] - after[i] + 1e-6
+            cross = (after[i + 1] + before[i - 1] - after[i - 1] - before[i + 1]) / 4
+            # A gliding partial is a ridge with no summit. Capping the cross term keeps the determinant at half or more.
+            most = 0.7 * (curvature * time_curvature) ** 0.5
+            cross = most if cross > most else -most if cross < -most else cross
+            later = (curvature * time_slope + cross * slope) / (curvature * time_curvature - cross * cross)
             later = 0.5 if later > 0.5 else -0.5 if later < -0.5 else later
-            higher = (slope + twist * later) / bend
+            higher = (slope + cross * later) / curvature
         peaks[count, SECONDS] = (row + 0.5 + later) * STEP_SECONDS
         peaks[count, HERTZ] = (i + (0.7 if higher > 0.7 else -0.7 if higher < -0.7 else higher)) * _BIN_HERTZ
         peaks[count, RANK] = rank

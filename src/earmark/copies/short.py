@@ -1,7 +1,9 @@
-"""A second witness for a clip too short to have many peaks: the way its cepstra flicker from frame to frame.
+"""More evidence for a clip that is too short to have many peaks: a frame-by-frame comparison of MFCC.
 
-Two strikes of one drum share their strongest peaks, but only the same recorded sound shares the flicker. It shows only
-when frames line up to a millisecond or two, so the clip is analysed at several phases of the frame.
+Two strikes of one drum share their strongest peaks, but only the same recorded sound shares the random fluctuation of
+its MFCC from frame to frame. That fluctuation matches only if the frames line up to a millisecond or two, so the clip
+is analysed at several phases of the hop. Each frame adds a Gaussian log-likelihood ratio, from its squared error
+against the squared error that the null model expects.
 """
 
 import math
@@ -16,36 +18,44 @@ from earmark.features.cepstra import COEFFICIENTS, mfcc
 from earmark.features.stored import COLUMNS, PLACES
 from earmark.storage.parts import Table
 
-_PHASES = 8
+_PHASES = 8  # 2.5 ms apart, so the nearest is within 1.25 ms of the recording's frames
 _PHASE_SECONDS = HOP_SECONDS / _PHASES
-_REACH = 14  # phases either way: a cut moves the peaks beside it by up to 35 ms
-_NEAR_LAGS, _FAR_LAGS = range(_PHASES, 3 * _PHASES), range(3 * _PHASES, 6 * _PHASES)
-QUIET = 1e-4  # of the loudest frame's power
-# Chance is granted the clip's own flicker as its error, but no more than this, which a like sound can reach.
-_MOST_FLICKER, _ROUNDING = 0.16, 0.01
-# A smooth sound hardly flickers, but no other sound follows its course that closely: it is granted a longer step.
-_MOST_SMOOTH = 0.05
-_FREEDOM = 10  # of the 12 coefficients, because frames overlap
-_WORST_FRAME = -4.0  # coding spoils some frames
-_WORST_RATIO = math.exp(2 * _WORST_FRAME / _FREEDOM)
-_EDGE_FRAMES = 3  # the cut and an encoder's padding spoil the first, so they cannot count against
+_REACH = 14  # phases tried on each side of a candidate's offset, as a cut displaces the peaks beside it by up to 35 ms
+QUIET = 1e-4  # frames 40 dB under the loudest are mostly coding noise, and are ignored
+
+# Null model: an unrelated sound differs from the clip by about the clip's own MFCC change over one to three frames.
+_NEAR_LAGS = range(_PHASES, 3 * _PHASES)
+_MOST_NULL_ERROR = 0.16  # an empirical cap on that mean squared error, since a similar sound can come this close
+# A smooth sound barely changes over those lags, yet no other sound follows it that closely. So the null error is at
+# least the median change over three to six frames, up to an empirical cap.
+_FAR_LAGS, _MOST_FAR_ERROR = range(3 * _PHASES, 6 * _PHASES), 0.05
+_ROUNDING = 0.01  # a floor under both errors, for the rounding of stored MFCC and the remaining misalignment
+_DEGREES_OF_FREEDOM = 10  # fewer than the 12 coefficients, because overlapping frames are correlated
+_WORST_FRAME = -4.0  # the least evidence of a frame, so that one that a codec has spoilt cannot veto a copy
+_WORST_RATIO = math.exp(2 * _WORST_FRAME / _DEGREES_OF_FREEDOM)
+_HOPELESS = 2.5 * _WORST_FRAME  # a shift is abandoned at this total. Nearly all are wrong, and stop after a few frames.
+_EDGE_FRAMES = 3  # the cut and an encoder's padding spoil the first frames, so these never count against a copy
 _FIRST_COLUMN, _LOW, _STEP = PLACES["mfcc"].start, COLUMNS["mfcc"].low, COLUMNS["mfcc"].step
 
 
 def phased_cepstra(block: Block) -> Floats:
-    """A row for each 2.5 ms: the MFCC, then the squared error that chance is granted (0 for a quiet frame)."""
+    """A row for each 2.5 ms: the 12 MFCC, then the null model's mean squared error, or 0 for a quiet frame."""
     shifted = [replace(block, samples=np.roll(block.samples, -phase * HOP // _PHASES)) for phase in range(_PHASES)]
     spectra = np.stack([one.emphasised for one in shifted], axis=1).reshape(len(block) * _PHASES, -1)
     cepstra, power = mfcc(spectra), spectra.sum(axis=1)
-    granted = np.maximum(
-        _flicker(cepstra, _NEAR_LAGS), min(float(np.median(_flicker(cepstra, _FAR_LAGS))), _MOST_SMOOTH)
+    null_error = np.maximum(
+        _prediction_error(cepstra, _NEAR_LAGS),
+        min(float(np.median(_prediction_error(cepstra, _FAR_LAGS))), _MOST_FAR_ERROR),
     )
-    granted = np.clip(granted, _ROUNDING, _MOST_FLICKER) * (power > QUIET * power.max())
-    return np.column_stack([cepstra, granted])[: block.sound_samples * _PHASES // HOP - _PHASES // 2]
+    null_error = np.clip(null_error, _ROUNDING, _MOST_NULL_ERROR) * (power > QUIET * power.max())
+    return np.column_stack([cepstra, null_error])[: block.sound_samples * _PHASES // HOP - _PHASES // 2]
 
 
-def _flicker(cepstra: Floats, lags: range) -> Floats:
-    """How badly the clip foretells itself at the best of these lags. For a buzz or a beat, that is its period."""
+def _prediction_error(cepstra: Floats, lags: range) -> Floats:
+    """Half the mean squared difference between each frame and the one a lag before or after it, whichever is closer.
+
+    The lag is the one that predicts the whole clip best. For a periodic sound such as a buzz, that is its period.
+    """
     padded = np.pad(cepstra, ((lags.stop, lags.stop), (0, 0)), "reflect")
 
     def change(lag: int) -> Floats:
@@ -57,7 +67,7 @@ def _flicker(cepstra: Floats, lags: range) -> Floats:
 
 
 def compare_frames(cepstra: Floats, frames: Table, slots: Integers, offsets: Array) -> tuple[Array, Array]:
-    """Near each offset into a recording, the one at which the clip's frames agree best, and the evidence there."""
+    """Refine each offset in seconds to where the clip's MFCC match best. Returns the offsets and their evidence."""
     shifts, evidence = np.rint(offsets / _PHASE_SECONDS).astype(np.int64), np.zeros(len(slots))
     bounds = np.column_stack([frames.offsets[slots], frames.offsets[slots + 1]])
     _compare(cepstra, read_only(frames.rows), bounds, shifts, evidence)
@@ -66,19 +76,20 @@ def compare_frames(cepstra: Floats, frames: Table, slots: Integers, offsets: Arr
 
 @kernel
 def _compare(cepstra: Floats, rows: Array, bounds: Integers, shifts: Integers, evidence: Array) -> None:
+    """Move each shift, in phases, to the best one within reach. Its evidence stays 0 if none has more."""
     for number in range(len(shifts)):
         for shift in range(shifts[number] - _REACH, shifts[number] + _REACH + 1):
-            total, heard = 0.0, 0
+            total, compared = 0.0, 0
             for frame in range(-(-shift // _PHASES) if shift > 0 else 0, bounds[number, 1] - bounds[number, 0]):
                 phase = frame * _PHASES - shift
-                if phase >= len(cepstra) or total < 2.5 * _WORST_FRAME:
+                if phase >= len(cepstra) or total < _HOPELESS:
                     break
                 clip, stored, error = cepstra[phase], rows[bounds[number, 0] + frame], np.float32(0)
                 if clip[COEFFICIENTS] > 0:
                     for i in range(COEFFICIENTS):
                         error += (np.float32(_LOW) + np.float32(_STEP) * stored[_FIRST_COLUMN + i] - clip[i]) ** 2
                     ratio = clip[COEFFICIENTS] / (error / COEFFICIENTS + _ROUNDING)
-                    gain = _FREEDOM / 2 * math.log(ratio) if ratio > _WORST_RATIO else _WORST_FRAME
-                    total, heard = total + (gain if gain > 0 or heard >= _EDGE_FRAMES else 0), heard + 1
+                    gain = _DEGREES_OF_FREEDOM / 2 * math.log(ratio) if ratio > _WORST_RATIO else _WORST_FRAME
+                    total, compared = total + (gain if gain > 0 or compared >= _EDGE_FRAMES else 0), compared + 1
             if total > evidence[number]:
                 evidence[number], shifts[number] = total, shift

@@ -6,9 +6,10 @@ from earmark.arrays import Array, Arrays
 from earmark.copies.peaks import HERTZ, RANK, SECONDS, Peaks, find_peaks
 from earmark.features.measured import Measured
 
-STORED_RANK = 36
+STORED_RANK = 36  # peaks a second. It trades size for robustness: at 7 bytes each, they take 0.9 MB an hour.
 PEAK = np.dtype([("time", "<u4"), ("frequency", "<u2"), ("rank", "u1")])
 """A row of the `peaks` table, which is in order of time. The times reach 1,193 hours."""
+# Each step is far under the error of a peak, so rounding loses nothing.
 TIME_STEP_SECONDS, FREQUENCY_STEP_HERTZ, RANK_STEP = 0.001, 0.125, 0.25
 
 
@@ -18,7 +19,7 @@ def rows(measured: Measured) -> Arrays:
 
 
 def encoded(peaks: Peaks) -> Array:
-    """Rows of the `peaks` table."""
+    """Quantise peaks into rows of the `peaks` table."""
     table = np.empty(len(peaks), PEAK)
     table["time"] = peaks[:, SECONDS] / TIME_STEP_SECONDS + 0.5
     table["frequency"] = peaks[:, HERTZ] / FREQUENCY_STEP_HERTZ + 0.5

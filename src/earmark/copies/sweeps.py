@@ -1,4 +1,4 @@
-"""Which hypotheses are tried, how much work each gets, and how much evidence each then needs."""
+"""Search one window of a clip: the sweeps that are run, the budget of each, and its detection threshold."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.arrays import Array, Floats
-from earmark.copies.evidence import EVIDENCE, FIRST, LAST, SUPPORT, Witnesses
+from earmark.copies.evidence import EVIDENCE, FIRST, LAST, SUPPORT, PeakGrid
 from earmark.copies.index import TICK_SECONDS, Index
 from earmark.copies.landmarks import Landmarks
 from earmark.copies.peaks import Peaks
@@ -18,76 +18,103 @@ from earmark.copies.votes import OFFSET, PITCH, TEMPO, Sweep, candidates
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 
-_CHANGE = math.log(1.12)
+_CHANGE = math.log(1.12)  # two semitones
 SWEEPS = (
     Sweep(pitch=0.0, tempo=0.0, linked=False, landmarks=4000, votes=80_000, candidates=50),
     Sweep(pitch=_CHANGE, tempo=0.0, linked=True, landmarks=1200, votes=70_000, candidates=40),
     Sweep(pitch=_CHANGE, tempo=_CHANGE, linked=False, landmarks=700, votes=45_000, candidates=16),
 )
-"""Unchanged; faster or slower like a tape; tempo and pitch each on its own. The work is that for `_USUAL_SECONDS`."""
+"""The three sweeps: unchanged, resampled like a tape, and tempo and pitch changed independently.
+
+The budgets are empirical, and are the least that any library gets. A wider sweep finds more entries for each landmark
+and is needed less often, so it gets fewer landmarks and candidates."""
 
 FALSE_MATCHES = 1e-3
-"""The bound on the expected number of chance matches for one sweep of one window, in a library of any size.
+"""The bound on the expected number of false matches in one sweep of one window, in a library of any size.
 
-It is loose: most lines are never drawn, and few that pass do so by exactly the threshold."""
+It is a union (Bonferroni) bound, and loose: most lines are never candidates, and Markov's inequality is not tight."""
 
-# A short clip may have one vote to its name, from peaks that the cut has moved. It is quick to compare.
-_SHORT_CANDIDATES, _SHORT_LEEWAY = 500, 4.0
-_USUAL_SECONDS = 20_000
-# Votes and candidates grow as this power of the library's length, so 1,000 hours take 15 times the work of 5.5. They
-# are shared among the parts, and so are look-ups, by powers under 1: a small part gets more than its due.
-_GROWTH, _VOTES_SHARING, _LOOK_UPS_SHARING = 0.52, 0.9, 0.3
-_LEAST_SHARE = 0.04
-_FEW_PARTS, _WORTHY_SECONDS = 4, 4.0
-_DISTINCT_SECONDS, _DISTINCT_PITCH = 0.01, 0.003  # lines closer than this are one hypothesis
-_LEAST_CHANGES = 50  # the same voice or instrument comes at the same pitch, so no change is charged as this many
+# Lines that differ by less than a peak's error match the same peaks, so they count as one hypothesis.
+_DISTINCT_SECONDS, _DISTINCT_PITCH = 0.01, 0.003
+# The null model underrates how alike real sounds can be, and two empirical safeguards make up for that. Other notes of
+# the same voice or instrument come at the same pitch and tempo, so the unchanged line counts as this many hypotheses.
+_LEAST_CHANGES = 50
+# And no line is accepted at a higher p-value than this, which is 25.3 nats. The union bound alone would relax the
+# threshold in a small library, but a small library may be full of near misses, such as the hits of one drum kit.
+_LARGEST_P_VALUE = 1e-11
+
+# Posting lists grow in proportion to the library. The budget grows as about its square root, which trades the faintest
+# copies for speed: a library 100 times as long takes 11 times the work.
+_BUDGET_EXPONENT = 0.52
+# A part gets its share of the library to these powers. They are under 1 because a copy needs as many true votes to
+# be found in a small part as in a large one. Those come from the landmarks looked up, so their number shrinks least.
+_VOTES_EXPONENT, _LOOK_UPS_EXPONENT = 0.9, 0.3
+_LEAST_SHARE = 0.04  # a floor under those shares, so that the few recordings of a new part can still be found
+# With more parts than this, look-ups are worth saving: landmarks that are too common in the largest part are dropped
+# for all. The budget for that choice is a little larger, as the other parts' posting lists differ.
+_FEW_PARTS, _PRUNING_MARGIN = 4, 1.2
+# A changed copy of a second or two seldom has the evidence to pass, so a shorter window gets fewer votes in proportion.
+_FULL_BUDGET_SECONDS = 4.0
+# A short clip may have only one true vote, from peaks that the cut has displaced. So its look-ups are wider and many
+# more candidates are verified, which is cheap for so few frames.
+_SHORT_CANDIDATES, _SHORT_TOLERANCE = 500, 4.0
 
 
 class Window:
-    """Some seconds of a clip."""
+    """The peaks of a clip from second `start` to second `end`. `cepstra` is empty unless the whole clip is short."""
 
     def __init__(self, peaks: Peaks, start: float, end: float, cepstra: Floats) -> None:
         self.peaks, self.start, self.end, self.cepstra = peaks, start, end, cepstra
-        self._witnesses = Witnesses(peaks, start, end)
+        self._grid = PeakGrid(peaks, start, end)
 
-    def pieces(
+    def segments(
         self, part: Part, slots: Array, lines: Array, spans: Array | None = None, *, free: bool = False
     ) -> Array:
-        """What each line finds here, or in its span if that is narrower."""
+        """The best segment of each line in this window, or in the part of it that the line's span covers."""
         spans = np.full((len(lines), 2), (self.start, self.end)) if spans is None else spans.clip(self.start, self.end)
-        return self._witnesses.weigh(part.tables["peaks"], slots, lines, spans, free=free)
+        return self._grid.verify(part.tables["peaks"], slots, lines, spans, free=free)
 
-    def short_pieces(self, part: Part, slots: Array, lines: Array) -> Array:
-        """As `pieces`, for a short clip that is unchanged: the evidence of its frames is added to that of its peaks."""
-        frames, pieces = part.tables["frames"], self.pieces(part, slots, lines)
+    def short_segments(self, part: Part, slots: Array, lines: Array) -> Array:
+        """As `segments`, for a short and unchanged clip. The evidence of its MFCC is added to that of its peaks."""
+        frames, segments = part.tables["frames"], self.segments(part, slots, lines)
         offsets, evidence = compare_frames(self.cepstra, frames, slots, lines[:, OFFSET])
         alike = np.flatnonzero(evidence)
         offsets, slots = offsets[alike], slots[alike]
         seconds = (frames.offsets[slots + 1] - frames.offsets[slots]) * HOP_SECONDS
-        pieces[alike, OFFSET], pieces[alike, TEMPO], pieces[alike, PITCH] = offsets, 1, 1
-        pieces[alike, FIRST], pieces[alike, LAST] = np.maximum(-offsets, 0), np.minimum(seconds - offsets, self.end)
-        pieces[alike, EVIDENCE] = pieces[alike, SUPPORT] = evidence[alike] + np.maximum(pieces[alike, EVIDENCE], 0)
-        return pieces
+        segments[alike, OFFSET], segments[alike, TEMPO], segments[alike, PITCH] = offsets, 1, 1
+        segments[alike, FIRST], segments[alike, LAST] = np.maximum(-offsets, 0), np.minimum(seconds - offsets, self.end)
+        segments[alike, EVIDENCE] = segments[alike, SUPPORT] = evidence[alike] + np.maximum(
+            segments[alike, EVIDENCE], 0
+        )
+        return segments
 
 
 def threshold(sweep: Sweep, library_seconds: float, window_seconds: float) -> float:
-    """The evidence that chance reaches `FALSE_MATCHES` times at most, over all the lines that a sweep could find."""
-    places = max(library_seconds, _USUAL_SECONDS) / _DISTINCT_SECONDS  # a small library may be full of like sounds
+    """The evidence in nats that a line needs, corrected for the number of lines that the sweep could have found."""
     changes = (1 + 2 * sweep.pitch / _DISTINCT_PITCH) * (1 + sweep.tempo * window_seconds / _DISTINCT_SECONDS)
-    return math.log(places * max(changes, _LEAST_CHANGES) / FALSE_MATCHES)
+    return math.log(_relative_size(library_seconds) * max(changes / _LEAST_CHANGES, 1) / _LARGEST_P_VALUE)
 
 
-class Found(NamedTuple):
-    """A piece of a copy, and the threshold that it passed."""
+def _relative_size(library_seconds: float) -> float:
+    """A library's size against the largest in which `_LARGEST_P_VALUE` still keeps to `FALSE_MATCHES`, and at least 1.
+
+    All libraries up to that size are searched alike. Beyond it, the threshold and the budget both grow.
+    """
+    hypotheses = library_seconds / _DISTINCT_SECONDS * _LEAST_CHANGES
+    return max(hypotheses * _LARGEST_P_VALUE / FALSE_MATCHES, 1)
+
+
+class Detection(NamedTuple):
+    """A segment that passed its threshold, and where it is in the library."""
 
     part: Part
     slot: int
-    piece: list[float]
+    segment: list[float]
     threshold: float
 
 
-def sweep_window(window: Window, parts: Sequence[Part]) -> Iterator[Found]:
-    """Each line that has the evidence it needs. Some are found more than once."""
+def sweep_window(window: Window, parts: Sequence[Part]) -> Iterator[Detection]:
+    """Run all sweeps, and yield each line that passes its threshold. One copy may be detected several times."""
     if len(window.peaks) < 2 or not parts:
         return
     indexes = sorted(map(Index, parts), key=lambda index: -index.ticks)
@@ -95,31 +122,34 @@ def sweep_window(window: Window, parts: Sequence[Part]) -> Iterator[Found]:
     for sweep in SWEEPS:
         needed = threshold(sweep, total, window.end - window.start)
         short = len(window.cepstra) > 0 and sweep.pitch == 0
-        usual = replace(sweep, candidates=_SHORT_CANDIDATES) if short else sweep
-        if sweep.pitch > 0:  # a changed copy of a second or two has too little evidence to be worth the full work
-            usual = replace(sweep, votes=round(sweep.votes * min((window.end - window.start) / _WORTHY_SECONDS, 1)))
-        landmarks = Landmarks.of(window.peaks, _SHORT_LEEWAY) if short else every
-        if len(indexes) > _FEW_PARTS:  # what is too common in the largest part is not looked up in the others
-            votes = _scaled(usual, indexes[0], total).votes
-            landmarks = landmarks.select(sweep.probes(landmarks, indexes[0]).affordable(1.2 * votes))
-        weigh = window.short_pieces if short else partial(window.pieces, free=sweep.pitch > 0)
+        budget = replace(sweep, candidates=_SHORT_CANDIDATES) if short else sweep
+        if sweep.pitch > 0:
+            budget = replace(
+                sweep, votes=round(sweep.votes * min((window.end - window.start) / _FULL_BUDGET_SECONDS, 1))
+            )
+        landmarks = Landmarks.of(window.peaks, _SHORT_TOLERANCE) if short else every
+        if len(indexes) > _FEW_PARTS:
+            votes = _part_budget(budget, indexes[0], total).votes
+            landmarks = landmarks.select(sweep.probes(landmarks, indexes[0]).within_budget(_PRUNING_MARGIN * votes))
+        verify = window.short_segments if short else partial(window.segments, free=sweep.pitch > 0)
         for index in indexes:
-            for slots, lines in candidates(landmarks, index, _scaled(usual, index, total)):
-                pieces = weigh(index.part, slots, lines)
-                passed = np.flatnonzero(pieces[:, EVIDENCE] > needed)
-                for slot, piece in zip(slots[passed].tolist(), pieces[passed].tolist(), strict=True):
-                    yield Found(index.part, slot, piece, needed)
-                if len(passed) == 0 or passed[-1] < len(slots) // 2:  # the copies have run out
+            for slots, lines in candidates(landmarks, index, _part_budget(budget, index, total)):
+                segments = verify(index.part, slots, lines)
+                passed = np.flatnonzero(segments[:, EVIDENCE] > needed)
+                for slot, segment in zip(slots[passed].tolist(), segments[passed].tolist(), strict=True):
+                    yield Detection(index.part, slot, segment, needed)
+                # Candidates come best first. If none in the later half passed, the next is not worth verifying.
+                if len(passed) == 0 or passed[-1] < len(slots) // 2:
                     break
 
 
-def _scaled(sweep: Sweep, index: Index, library_seconds: float) -> Sweep:
-    """The work that one part gets."""
+def _part_budget(sweep: Sweep, index: Index, library_seconds: float) -> Sweep:
+    """The sweep with the budget that one part of the library gets."""
     share = index.ticks * TICK_SECONDS / library_seconds
-    work = max(max(library_seconds / _USUAL_SECONDS, 1) ** _GROWTH * share**_VOTES_SHARING, 2 * _LEAST_SHARE)
+    work = max(_relative_size(library_seconds) ** _BUDGET_EXPONENT * share**_VOTES_EXPONENT, 2 * _LEAST_SHARE)
     return replace(
         sweep,
-        landmarks=round(sweep.landmarks * max(share, _LEAST_SHARE) ** _LOOK_UPS_SHARING),
+        landmarks=round(sweep.landmarks * max(share, _LEAST_SHARE) ** _LOOK_UPS_EXPONENT),
         votes=round(sweep.votes * work),
         candidates=round(sweep.candidates * work) + 2,
     )

@@ -1,7 +1,8 @@
-"""From a clip's landmarks to the few places in a part that are worth a closer look.
+"""Hough voting: from a clip's landmarks to the few candidate lines in a part that are worth verifying.
 
-Each entry that a landmark finds votes for a pitch, and for the tick at which it puts the middle of the clip. The votes
-are sorted, and a line is drawn through each heavy cluster.
+Each index entry that a landmark finds is a vote for a pitch shift, and for the tick at which the middle of the clip
+would lie. The votes are packed into integers and sorted, which stands in for a sparse accumulator. A line is then
+fitted to each heavy cluster of votes.
 """
 
 import math
@@ -17,78 +18,93 @@ from earmark.copies.landmarks import FREQUENCY, MOST_LANDMARKS, Landmarks, Probe
 from earmark.copies.pairs import FREQUENCY_BITS, FREQUENCY_CELL
 
 OFFSET, TEMPO, PITCH = range(3)
-"""The columns of a *line*: a clip's second `t` is the recording's `offset + tempo * t`, and `pitch` times as high."""
+"""The columns of a *line*, which is a hypothesis of how a clip aligns with a recording. Second `t` of the clip is
+second `offset + tempo * t` of the recording, and the clip's frequencies are `pitch` times the recording's."""
 
-_PAIRS, _PITCHES = MOST_LANDMARKS, 128  # a vote is `(tick * _PITCHES + pitch) * _PAIRS + landmark`
-_PAIR_BITS, _PITCH_BITS = _PAIRS.bit_length() - 1, _PITCHES.bit_length() - 1
-_VOTE_ODDS, _RARE = 2e-3, 3e-6  # in entries for each tick: the rate at which a vote tells little, and a floor to it
-_CLUSTER_SECONDS, _STEP_SECONDS = 0.05, 0.03  # how far true votes scatter, and how far apart the tried lines end
-_FEW_VOTES = 4096  # among more than this, a vote on its own is no candidate
-_MOST_VOTERS, _OVERDRAW = 512, 8
-_TICK, _HEIGHT = PITCH + 1, PITCH + 2
+# A vote is `(tick * _PITCHES + pitch) * _LANDMARKS + landmark`. Its pitch is in frequency cells, with no shift in the
+# middle of the range. That gives 18% either way, which covers the widest sweep and its tolerance.
+_LANDMARKS, _PITCHES = MOST_LANDMARKS, 128
+_LANDMARK_BITS, _PITCH_BITS = _LANDMARKS.bit_length() - 1, _PITCHES.bit_length() - 1
+# A vote's weight is like an inverse document frequency, with rates in index entries per tick. Both are empirical.
+_TRUE_RATE = 2e-3  # a landmark that finds entries at about this rate is as likely to vote by chance as for a copy
+_LEAST_RATE = 3e-6  # smoothing, so that a key that happens to occur once cannot outweigh a cluster
+_CLUSTER_SECONDS = 0.05  # the true votes for one line scatter over this, which is a few times a peak's timing error
+_SLOPE_STEP_SECONDS = 0.03  # neighbouring trial tempos part by this at the window's ends, which is within that scatter
+# The smoothing of the accumulator, as a true vote often lands beside its cell: two cells off in pitch, one in time.
+_FAR_PITCH_WEIGHT, _NEXT_TICK_WEIGHT = 0.6, 0.7
+_FEW_VOTES = 4096  # among more votes than this, lone ones are too many to verify. A short clip may have nothing else.
+_MOST_VOTERS = 512  # the size of a buffer. A cluster with more votes is fitted as well from this many.
+_SHORTLIST = 8  # where the tempo is free, this many clusters are fitted for each one that is verified at first
+_TICK, _HEIGHT = PITCH + 1, PITCH + 2  # two more columns that `_fit_lines` gives
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """One family of hypotheses, and the work that may go into it."""
+    """One pass over the index: the changes of pitch and tempo that it allows, and its budget."""
 
     pitch: float
-    """The greatest change of pitch either way, as a natural logarithm."""
+    """The greatest change of pitch either way, as the natural logarithm of a ratio."""
     tempo: float
     """The same for tempo, beyond what `linked` gives."""
     linked: bool
     """Whether the tempo follows the pitch, as when a tape runs fast."""
     landmarks: int
+    """How many of the clip's landmarks are looked up."""
     votes: int
+    """How many index entries are read."""
     candidates: int
+    """How many lines are verified in the first batch."""
 
     def probes(self, landmarks: Landmarks, index: Index) -> Probes:
+        """Look up the best landmarks, with tolerances that cover this sweep's changes."""
         stretch = self.tempo + self.pitch * self.linked
         return Probes(landmarks.select(slice(self.landmarks)), index, self.pitch, stretch)
 
 
 def candidates(landmarks: Landmarks, index: Index, sweep: Sweep) -> Iterator[tuple[Integers, Array]]:
-    """Batches of wanted slots and their lines, the most voted for first."""
+    """Yield batches of slots and their lines, most votes first, for as long as the caller goes on asking."""
     probes, times, linked = sweep.probes(landmarks, index), landmarks.times, float(sweep.linked)
-    chosen = probes.affordable(sweep.votes)
+    chosen = probes.within_budget(sweep.votes)
     votes = np.empty(probes.sizes[chosen].sum(), np.int64)
-    held = index.entries, index.directory, index.tick_bits, index.shift
-    _cast(
-        chosen, probes.keys, probes.runs, probes.bounds, landmarks.cells, times, linked, sweep.pitch > 0, *held, votes
-    )
+    postings = index.entries, index.directory, index.tick_bits, index.shift
+    look_ups = chosen, probes.keys, probes.runs, probes.bounds
+    _cast_votes(*look_ups, landmarks.cells, times, linked, sweep.pitch > 0, *postings, votes)
     votes.sort()
 
-    # A vote counts for more the likelier its landmark is to be true, and the fewer votes that landmark has.
-    weights = np.log1p(landmarks.promise[: sweep.landmarks] * _VOTE_ODDS / (probes.sizes / index.ticks + _RARE))
+    # A vote weighs more if its landmark is likely to be in the index, and if its posting list is short.
+    weights = np.log1p(landmarks.priors[: sweep.landmarks] * _TRUE_RATE / (probes.sizes / index.ticks + _LEAST_RATE))
+    # A cluster is wider by the drift that an unknown tempo causes over the window.
     width = round((_CLUSTER_SECONDS + 2 * landmarks.reach * (sweep.tempo + FREQUENCY_CELL * linked)) / TICK_SECONDS)
     tallies, places = np.empty(len(votes)), np.empty(len(votes), np.int64)
-    count = _tally(votes, weights, width, np.zeros(_PITCHES + 4), np.full(_PITCHES // 4 + 3, -1), tallies, places)
+    count = _find_clusters(
+        votes, weights, width, np.zeros(_PITCHES + 4), np.full(_PITCHES // 4 + 3, -1), tallies, places
+    )
     tallies, places, wanted = -tallies[:count], places[:count], index.part.wanted
     if not wanted.all():
         last = votes[places]
-        kept = wanted[index.slots(last // (_PITCHES * _PAIRS) + times[last % _PAIRS] / TICK_SECONDS)]
+        kept = wanted[index.slots(last // (_PITCHES * _LANDMARKS) + times[last % _LANDMARKS] / TICK_SECONDS)]
         tallies, places = tallies[kept], places[kept]
 
-    steps = int(sweep.tempo * landmarks.reach / _STEP_SECONDS)
+    steps = int(sweep.tempo * landmarks.reach / _SLOPE_STEP_SECONDS)
     slopes = np.arange(-steps, steps + 1) * (sweep.tempo / max(steps, 1))
     voters, bins, size = np.empty((_MOST_VOTERS, 4)), np.zeros(6 * width + 12), sweep.candidates
     while len(places):
-        # While the tempo is open a cluster is broad, and held notes fill it. The weight on one line says more.
-        drawn = min(size * (_OVERDRAW if steps else 1), len(places))
-        order = np.argpartition(tallies, drawn - 1)
-        lines = np.empty((drawn, _HEIGHT + 1))
-        _draw(votes, places[order[:drawn]], width, times, weights, slopes, linked, voters, bins, lines)
-        lines = lines[np.argsort(-lines[:, _HEIGHT] if steps else tallies[order[:drawn]])]
+        # With a free tempo, clusters are wide and held notes fill them. So they are re-ranked by their best line.
+        fitted = min(size * (_SHORTLIST if steps else 1), len(places))
+        order = np.argpartition(tallies, fitted - 1)
+        lines = np.empty((fitted, _HEIGHT + 1))
+        _fit_lines(votes, places[order[:fitted]], width, times, weights, slopes, linked, voters, bins, lines)
+        lines = lines[np.argsort(-lines[:, _HEIGHT] if steps else tallies[order[:fitted]])]
         slots = index.slots(lines[:, _TICK])
         lines[:, OFFSET] -= index.starts[slots] * TICK_SECONDS + landmarks.middle * lines[:, TEMPO]
         slots, lines = slots[wanted[slots]], lines[wanted[slots], :_TICK]
         for first in range(0, len(slots), size):
             yield slots[first : first + size], lines[first : first + size]
-        tallies, places, size = tallies[order[drawn:]], places[order[drawn:]], 2 * size
+        tallies, places, size = tallies[order[fitted:]], places[order[fitted:]], 2 * size
 
 
 @kernel
-def _cast(
+def _cast_votes(
     chosen: Integers,
     keys: Integers,
     runs: Integers,
@@ -103,7 +119,7 @@ def _cast(
     shift: int,
     votes: Integers,
 ) -> None:
-    """One vote for each entry: the tick for the clip's middle, and by how many cells the clip is higher."""
+    """Write a vote for each index entry in the runs of the `chosen` landmarks."""
     count = 0
     for pair in chosen:
         ticks, frequency = times[pair] / TICK_SECONDS, int(cells[pair, FREQUENCY]) + _PITCHES // 2
@@ -113,30 +129,38 @@ def _cast(
                 while directory[bucket + 1] <= entry:
                     bucket += 1
                 landmark = bucket << shift | np.int64(entries[entry])
-                higher = frequency - (landmark >> tick_bits & (1 << FREQUENCY_BITS) - 1)
-                pitch = higher & _PITCHES - 1 if transposed else _PITCHES // 2
+                difference = frequency - (landmark >> tick_bits & (1 << FREQUENCY_BITS) - 1)
+                pitch = difference & _PITCHES - 1 if transposed else _PITCHES // 2
                 tempo = 1 + linked * (pitch - _PITCHES // 2) * FREQUENCY_CELL
-                tempo += (tempo - 1) * (tempo - 1) / 2  # near enough to the exponential
+                tempo += (tempo - 1) * (tempo - 1) / 2  # the exponential, to second order
                 offset = (landmark & (1 << tick_bits) - 1) - math.floor(ticks * tempo + 0.5)
-                votes[count] = (offset << _PITCH_BITS | pitch) << _PAIR_BITS | pair
+                votes[count] = (offset << _PITCH_BITS | pitch) << _LANDMARK_BITS | pair
                 count += 1
 
 
 @kernel
-def _tally(
+def _find_clusters(
     votes: Integers, weights: Array, width: int, sums: Array, latest: Integers, tallies: Array, places: Integers
 ) -> int:
-    """Slide over the sorted votes, and note the last vote of each cluster that is heavier than those next to it."""
+    """Find the local maxima of the votes, and return how many there are.
+
+    A window of `width` ticks slides over the sorted votes, and `sums` holds its weight at each pitch. Non-maximum
+    suppression keeps one cluster among those that are within a window in time and in adjacent groups of four pitch
+    cells. `latest` is each group's most recent cluster. A cluster's weight goes to `tallies`, and its last vote to
+    `places`.
+    """
     count, oldest = 0, 0
     for newest in range(len(votes)):
         vote = votes[newest]
-        horizon = ((vote >> _PAIR_BITS + _PITCH_BITS) - width) << _PAIR_BITS + _PITCH_BITS
+        horizon = ((vote >> _LANDMARK_BITS + _PITCH_BITS) - width) << _LANDMARK_BITS + _PITCH_BITS
         while votes[oldest] < horizon:
-            sums[(votes[oldest] >> _PAIR_BITS & _PITCHES - 1) + 2] -= weights[votes[oldest] & _PAIRS - 1]
+            sums[(votes[oldest] >> _LANDMARK_BITS & _PITCHES - 1) + 2] -= weights[votes[oldest] & _LANDMARKS - 1]
             oldest += 1
-        pitch, weight = vote >> _PAIR_BITS & _PITCHES - 1, weights[vote & _PAIRS - 1]
+        pitch, weight = vote >> _LANDMARK_BITS & _PITCHES - 1, weights[vote & _LANDMARKS - 1]
         sums[pitch + 2] += weight
-        tally = sums[pitch + 1] + sums[pitch + 2] + sums[pitch + 3] + 0.6 * (sums[pitch] + sums[pitch + 4])
+        tally = (
+            sums[pitch + 1] + sums[pitch + 2] + sums[pitch + 3] + _FAR_PITCH_WEIGHT * (sums[pitch] + sums[pitch + 4])
+        )
         if tally < weight + 1e-3 and len(votes) > _FEW_VOTES:
             continue
         place = count
@@ -151,7 +175,7 @@ def _tally(
 
 
 @kernel
-def _draw(
+def _fit_lines(
     votes: Integers,
     places: Integers,
     width: int,
@@ -163,11 +187,16 @@ def _draw(
     bins: Array,
     lines: Array,
 ) -> None:
-    """The line that most of a cluster's votes lie on, a tick that lies in its recording, and their weight."""
+    """Fit a line to each cluster: take the slope whose histogram of offsets has the highest peak, and average there.
+
+    A row of `voters` is a vote's time in the clip and its offset, both in ticks, then its pitch and its weight. A line
+    has its offset on the part's timeline and for the clip's middle. `_TICK` is the tick of one of its votes, which
+    tells the recording, and `_HEIGHT` is the height of the peak.
+    """
     for number in range(len(places)):
-        last, count = votes[places[number]] >> _PAIR_BITS, 0
+        last, count = votes[places[number]] >> _LANDMARK_BITS, 0
         for place in range(places[number], -1, -1):
-            cell, pair = votes[place] >> _PAIR_BITS, votes[place] & _PAIRS - 1
+            cell, pair = votes[place] >> _LANDMARK_BITS, votes[place] & _LANDMARKS - 1
             early = (cell >> _PITCH_BITS) - (last >> _PITCH_BITS)
             if count == len(voters) or early < -width:
                 break
@@ -182,7 +211,7 @@ def _draw(
                 bins[place] += voters[voter, 3]
             for voter in range(count):
                 place = int(voters[voter, 1] - tried * voters[voter, 0] + zero)
-                height = bins[place] + 0.7 * (bins[place - 1] + bins[place + 1])
+                height = bins[place] + _NEXT_TICK_WEIGHT * (bins[place - 1] + bins[place + 1])
                 if height > most:
                     most, slope, centre = height, tried, place
             for voter in range(count):

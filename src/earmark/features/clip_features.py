@@ -29,7 +29,7 @@ def extract(
 def extract_blocks(
     clip: Clip, names: Sequence[str] = FEATURES, *, start: float | None = None, end: float | None = None
 ) -> Iterator[Arrays]:
-    """What `extract` gives, half a minute at a time, in flat memory."""
+    """What `extract` gives, half a minute at a time, in constant memory."""
     names = [names] if isinstance(names, str) else names
     if unknown := [name for name in names if name not in FEATURES]:
         raise EarmarkError(f"there is no feature {unknown[0]!r}. Choose from: {', '.join(FEATURES)}.")

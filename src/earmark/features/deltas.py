@@ -18,7 +18,7 @@ def delta(values: Floats, offsets: Integers | None = None) -> Floats:
 
 
 def pitch_delta(pitch: Floats, offsets: Integers | None = None) -> Floats:
-    """`delta` for a pitch that is 0 where there is none. Where a pitch begins or ends, it does not move."""
+    """`delta` for a pitch that is 0 where there is none. Within two frames of such a gap, the slope is 0."""
     unvoiced = np.where(pitch > 0, pitch, np.float32(np.nan))
     return np.nan_to_num(delta(unvoiced, offsets))
 

@@ -92,9 +92,9 @@ def _levinson(autocorrelation: Floats, polynomials: Array) -> None:
 
 @kernel
 def _real_roots(coefficients: Array, scratch: Array, roots: Array) -> None:
-    """Laguerre's method, which cannot miss when all roots are real. They lie below 1 and come out descending.
+    """Laguerre's method, which always converges when all roots are real. They lie below 1 and come out descending.
 
-    Each column is a polynomial, so that all of them advance together in the processor's vectors.
+    Each column is a polynomial, so that the loops over them vectorise.
     """
     x, value, slope, bend = scratch[0], scratch[1], scratch[2], scratch[3]
     for k in range(len(x)):

@@ -13,7 +13,7 @@ _ONES = np.ones(len(HERTZ), np.float32)
 
 
 def shares(power: Floats) -> Floats:
-    """Each bin's share of its frame's power. The rest of this module takes these. Silence has a flat spectrum."""
+    """Each bin's share of its frame's power. The spectral shape features take these. Silence has a flat spectrum."""
     spectra = power + _TINY
     spectra *= (1 / (spectra @ _ONES))[:, None]
     return spectra

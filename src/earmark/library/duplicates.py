@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Literal
 
 from earmark.audio import PathName
-from earmark.copies.duplicates.overlaps import Longer, Overlap, Range, StoredSound
+from earmark.copies.duplicates.overlaps import Overlap, OverlapFinder, Range, StoredSound
 from earmark.copies.duplicates.triples import partners
 from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shared:
+class SharedWithFirst:
     """Seconds of a recording that are also in the first of its group."""
 
     start: float
@@ -29,7 +29,7 @@ class Duplicate:
     path: Path
     relation: Literal["first", "copy", "contained", "overlaps"]
     """To the group's first recording: a whole `copy` of it, `contained` in it, or one that only `overlaps` it."""
-    shared: tuple[Shared, ...]
+    shared: tuple[SharedWithFirst, ...]
     seconds: float
     format: str
     codec: str
@@ -59,10 +59,10 @@ def duplicates(snapshot: Snapshot, *, under: PathName | None = None) -> list[Dup
         if recording in linked and part.wanted[slot]
     }
     groups: list[DuplicateGroup] = []
-    listed: defaultdict[int, set[int]] = defaultdict(set)  # the groups that each recording is in so far
-    for longest in sorted(sounds, key=lambda recording: -sounds[recording].heard_seconds):
+    listed: defaultdict[int, set[int]] = defaultdict(set)  # the numbers of the groups that each recording is in so far
+    for longest in sorted(sounds, key=lambda recording: -sounds[recording].audible_seconds):
         related = _related(longest, sounds, linked) if longest in sounds else {}
-        # That two members of one group overlap each other too is no news.
+        # An overlap between two recordings that already share a group does not get a group of its own.
         related = {
             other: how
             for other, how in related.items()
@@ -76,14 +76,18 @@ def duplicates(snapshot: Snapshot, *, under: PathName | None = None) -> list[Dup
 
 
 def _related(longest: int, sounds: dict[int, StoredSound], linked: dict[int, list[int]]) -> dict[int, Overlap]:
-    """What overlaps one recording among `sounds`, from which it and its whole copies are taken out."""
+    """The recordings of `sounds` that share sound with `longest`. It and its whole copies are removed from `sounds`.
+
+    `linked` has only some of the pairs among many copies, so the search goes on breadth-first through the links of
+    each copy or contained recording.
+    """
     sound, related = sounds.pop(longest), {}
     waiting, seen = [other for other in linked[longest] if other in sounds], set(linked[longest])
     if not waiting:
         return {}
-    longer = Longer(sound)
+    finder = OverlapFinder(sound)
     for other in waiting:
-        if other in sounds and (found := longer.overlap(sounds[other])):
+        if other in sounds and (found := finder.overlap(sounds[other])):
             related[other] = found
             if found.relation == "copy":
                 del sounds[other]
@@ -94,7 +98,7 @@ def _related(longest: int, sounds: dict[int, StoredSound], linked: dict[int, lis
 
 
 def _group(longest: int, related: dict[int, Overlap], recordings: dict[int, Recording]) -> DuplicateGroup:
-    """Of the whole copies, the one with the highest bit rate goes first."""
+    """Order a group, with the whole copy of the highest bit rate first, and give its ranges relative to that one."""
     related = related | {longest: Overlap("copy", [Range(0.0, recordings[longest].seconds, 0.0)])}
     order = ["copy", "contained", "overlaps"]
     first, *others = sorted(
@@ -107,13 +111,15 @@ def _group(longest: int, related: dict[int, Overlap], recordings: dict[int, Reco
             later = offset - lead
             low, high = max(start, -later), min(end, other.seconds, first.seconds - later)
             low, high, first_low, first_high = (round(time, 2) + 0.0 for time in (low, high, low + later, high + later))
-            shared.append(Shared(start=low, end=high, first_start=first_low, first_end=first_high))
+            shared.append(SharedWithFirst(start=low, end=high, first_start=first_low, first_end=first_high))
         members.append(_member(other, related[other.id].relation, tuple(shared)))
     return DuplicateGroup(tuple(members))
 
 
 def _member(
-    recording: Recording, relation: Literal["first", "copy", "contained", "overlaps"], shared: tuple[Shared, ...]
+    recording: Recording,
+    relation: Literal["first", "copy", "contained", "overlaps"],
+    shared: tuple[SharedWithFirst, ...],
 ) -> Duplicate:
     facts = ("path", "seconds", "format", "codec", "bit_rate", "size", "title", "artist")
     return Duplicate(

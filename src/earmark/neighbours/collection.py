@@ -12,12 +12,14 @@ from earmark.neighbours.methods import METHODS
 from earmark.neighbours.space import DIMENSIONS, Places, place, unit
 from earmark.storage.parts import Part, Table
 
-CANDIDATES = 320  # those at the edge have lost their own neighbours, and with under 200 that shows in the best ten
-PULLING = 10  # the neighbours that draw a candidate towards them
-PULL = 1.5  # their weight together, against 1 for the candidate's own place
-ROUNDS = 2
+# The nearest recordings are re-ranked by query expansion. The farthest candidates lack their own neighbours, and with
+# under 200 candidates that changes the best ten.
+CANDIDATES = 320
+EXPANSION_NEIGHBOURS = 10  # the nearest neighbours that are mixed into each vector
+EXPANSION_WEIGHT = 1.5  # their total weight, against 1 for the vector itself
+ROUNDS = 2  # so that the neighbours of neighbours count too
 _CHUNK = 1024
-_TINY = np.float32(1e-6)  # the rounding of a distance
+_TINY = np.float32(1e-6)  # about the rounding error of a distance; keeps logarithms and quotients finite
 
 
 class Example(NamedTuple):
@@ -49,7 +51,7 @@ class Collection:
         return cls([Part(offsets[:-1], np.ones(len(sounds), bool), tables, {NAME: build(tables, space, {})})], space)
 
     def wanted(self, parts: Sequence[Part]) -> Flags:
-        """Which rows are wanted by `parts`: this collection's own, perhaps with other flags."""
+        """The `wanted` flag of each row. `parts` are this collection's parts, perhaps narrowed to a folder."""
         return _joined([part.wanted[slots] for part, slots in zip(parts, self._slots, strict=True)], np.bool_)
 
     def places(self, rows: Integers) -> Places:
@@ -77,7 +79,7 @@ class Collection:
             distances[self.ids == example.recording] = np.inf
         if method == "default":
             rows = smallest(distances, CANDIDATES)
-            distances[rows] = _in_company(own, self.places(rows), distances[rows])
+            distances[rows] = _expanded(own, self.places(rows), distances[rows])
         return distances
 
     def nearest(
@@ -85,7 +87,8 @@ class Collection:
     ) -> tuple[Integers, Floats]:
         """The ids and distances of the `top` wanted recordings near all of `like` and far from each of `unlike`."""
         distances = self.distances(like[0], method)
-        if len(like) > 1:  # their geometric mean: near all is best, and near one beats middling for each
+        # The geometric mean favours being near all examples, and next being very near one of them.
+        if len(like) > 1:
             others = (np.log(self.distances(example, method) + _TINY) for example in like[1:])
             distances = np.exp(sum(others, np.log(distances + _TINY)) / len(like))
         if unlike:
@@ -114,24 +117,25 @@ def euclidean(codes: Array, rows: Array) -> Floats:
     return np.sqrt(squares) * np.float32(CEPSTRAL_STEP)
 
 
-def _in_company(example: Places, candidates: Places, distances: Floats) -> Floats:
-    """`distances` measured again after each sound is drawn towards its own neighbours.
+def _expanded(example: Places, candidates: Places, distances: Floats) -> Floats:
+    """`distances` after query expansion and database-side augmentation: each vector is mixed with its neighbours.
 
-    What is peculiar to one recording then counts for less than what it shares with its kind.
+    What is peculiar to one recording then counts for less than what it shares with its cluster.
     """
-    pulling = min(PULLING, (len(distances) + 1) // 6)
-    if pulling < 2:  # too few to form kinds
+    count = min(EXPANSION_NEIGHBOURS, (len(distances) + 1) // 6)
+    if count < 2:  # too few recordings to form clusters
         return distances
-    company = Places(*(np.concatenate(pair) for pair in zip(example, candidates, strict=True)))
-    apart = company.distances(company)
+    pool = Places(*(np.concatenate(pair) for pair in zip(example, candidates, strict=True)))
+    apart = pool.distances(pool)
     np.fill_diagonal(apart, np.inf)
-    pulls = np.maximum(np.partition(apart, pulling, axis=1)[:, pulling, None] - apart, 0)
-    pulls *= PULL / (pulls.sum(axis=1, keepdims=True) + np.float32(1e-4))
-    vectors = company.vectors
+    weights = np.maximum(np.partition(apart, count, axis=1)[:, count, None] - apart, 0)
+    weights *= EXPANSION_WEIGHT / (weights.sum(axis=1, keepdims=True) + np.float32(1e-4))
+    vectors = pool.vectors
     for _ in range(ROUNDS):
-        vectors = unit(company.vectors + pulls @ vectors)
+        vectors = unit(pool.vectors + weights @ vectors)
     again = Places(vectors[:1], example.scales).distances(Places(vectors[1:], candidates.scales))[0]
-    if len(distances) == CANDIDATES and again.max() > distances.max():  # they stay ahead of all that were no candidates
+    # Rescale if need be, so that the candidates stay ahead of the recordings that were not re-ranked.
+    if len(distances) == CANDIDATES and again.max() > distances.max():
         again *= distances.max() / again.max()
     return np.asarray(again, np.float32)
 

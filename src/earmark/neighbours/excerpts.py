@@ -1,6 +1,6 @@
-"""A few seconds of sound, the unit that is described, and the weighted statistics that every description is made of.
+"""Excerpts: the few seconds of sound over which statistics are taken, and their loudness-weighted moments.
 
-An excerpt is seen three ways at once: whole, its earlier half and its later half. So every statistic has three rows.
+Every statistic has three rows: for the whole excerpt, for its earlier half and for its later half.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,10 @@ from earmark.arrays import Array, Floats
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.measured import Measured
 
-EXCERPT_FRAMES = 250  # 5 s holds two bars, and a song then lies among short clips of it
-_BRUSHED = 0.7  # of the next frame's loudness; it halves how far leading silence moves a drum hit
+EXCERPT_FRAMES = 250  # 5 s holds two bars, and makes a song's statistics comparable with those of a short clip
+# A first frame under this share of the next one's loudness is dropped. That halves the change that leading silence
+# makes to a drum hit's statistics.
+_PARTIAL_ATTACK = 0.7
 _QUIET = 2 ** (-50 / 9)  # loudness halves with every 9 dB, and what lies 50 dB under the peak counts as silence
 
 
@@ -32,12 +34,12 @@ class Excerpt:
         self.weight = float(running[-1] * peak)
         """How much this excerpt counts among the others of its recording."""
         self.shares: Floats = np.array([heard, 2 * early, 2 * (heard - early)]) / running[-1]
-        """Each frame's share by its loudness, for what the sound is like when it is heard: (3, frames)."""
+        """Frame weights in proportion to loudness, for statistics of timbre: (3, frames)."""
         firsts = np.arange(-(start % STEP_FRAMES), stop - start, STEP_FRAMES).clip(0)
         self.step_shares: Floats = np.add.reduceat(self.shares, firsts, axis=1)
-        spans = (self.shares > 0) * _lingering(heard)
+        spans = (self.shares > 0) * _smoothed(heard)
         self.spans: Floats = spans / spans.sum(axis=1, keepdims=True)
-        """Shares in which short pauses count too, for how the sound comes and goes: (3, frames)."""
+        """Frame weights that also cover short pauses, for statistics of rhythm: (3, frames)."""
 
     def __getitem__(self, name: str) -> Floats:
         return self.measured[name][self.frames]
@@ -50,9 +52,9 @@ def excerpts(measured: Measured) -> Iterator[Excerpt]:
     count = max(round((stop - start) / EXCERPT_FRAMES), 1)
     for bounds in pairwise(start + (stop - start) * part // count for part in range(count + 1)):
         first, last = _heard(loudness, *bounds)
-        # A frame that only brushes the first attack would make much depend on where the grid of frames happens to lie.
-        brushed = first + 1 < last and loudness[first] < _BRUSHED * loudness[first + 1]
-        yield Excerpt(measured, first + int(brushed), last)
+        # A frame that only partly overlaps the first attack would make the statistics depend on the framing.
+        partial = first + 1 < last and loudness[first] < _PARTIAL_ATTACK * loudness[first + 1]
+        yield Excerpt(measured, first + int(partial), last)
 
 
 def moments(values: Floats, shares: Floats, least_spread: float) -> tuple[Floats, Floats, Floats]:
@@ -79,7 +81,7 @@ def _heard(loudness: Floats, start: int, stop: int) -> tuple[int, int]:
     return start + int(heard[0]), start + int(heard[-1]) + 1
 
 
-def _lingering(heard: Floats) -> Floats:
-    """High within a quarter of a second of anything loud."""
+def _smoothed(heard: Floats) -> Floats:
+    """The loudness, smoothed over a quarter of a second to each side and compressed."""
     reach = 12
     return np.sqrt(np.convolve(heard, np.ones(2 * reach + 1, np.float32))[reach:-reach])

@@ -10,9 +10,9 @@ from earmark.arrays import Array, Floats, Integers
 from earmark.neighbours.space import Places
 
 NEIGHBOURS = 10
-STRANGERS = 20  # drawn anew in each round
+NEGATIVE_SAMPLES = 20  # negative samples for each point, drawn anew in each round
 ROUNDS = 250
-FEWEST = 12  # so few recordings have no kinds, and the principal axes show them more truly
+FEWEST = 12  # fewer recordings form no clusters, and their principal components show them better
 _CHUNK = 512
 
 
@@ -39,15 +39,16 @@ def _nearest(places: Places) -> Integers:
 
 
 def _settled(points: Array, nearest: Integers) -> Array:
+    """Gradient descent on the layout, with clipped steps and a learning rate that falls to zero."""
     random, count = np.random.default_rng(0), len(points)
-    points = (points + random.normal(0, 0.01, (count, 2)) @ [1, 1j]).astype(np.complex64)  # duplicates come apart
-    for pace in np.linspace(0.25, 0, ROUNDS, endpoint=False, dtype=np.float32):
+    points = (points + random.normal(0, 0.01, (count, 2)) @ [1, 1j]).astype(np.complex64)  # jitter parts duplicates
+    for rate in np.linspace(0.25, 0, ROUNDS, endpoint=False, dtype=np.float32):
         gaps = points[nearest] - points[:, None]
         pulls = gaps * (1 / (1 + np.square(np.abs(gaps))))
         moves = pulls.sum(axis=1)
         np.subtract.at(moves, nearest.ravel(), pulls.ravel())
-        gaps = points[:, None] - points[random.integers(count, size=(count, STRANGERS))]
+        gaps = points[:, None] - points[random.integers(count, size=(count, NEGATIVE_SAMPLES))]
         squares = np.square(np.abs(gaps))
         moves += (gaps * (3 / ((squares + np.float32(0.05)) * (1 + squares)))).sum(axis=1)
-        points += pace * moves / np.maximum(np.abs(moves) / 8, 1)
+        points += rate * moves / np.maximum(np.abs(moves) / 8, 1)
     return points

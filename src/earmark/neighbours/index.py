@@ -12,7 +12,7 @@ from earmark.neighbours.space import fit_space, place
 from earmark.storage.parts import Indexer, Tables
 
 NAME = "neighbours"
-SAMPLE = 4096  # recordings that the space is fitted to, and that stay as its anchors
+SAMPLE = 4096  # recordings that the space is fitted to, and that are kept as anchors to estimate local density
 
 
 def _sample(sizes: Sequence[int]) -> list[Integers]:

@@ -1,4 +1,4 @@
-"""The sizes of what `stored` keeps, for those who read it without measuring any sound."""
+"""The sizes of what `stored` keeps, for modules that read it and need not import the signal processing."""
 
 STATISTICS = 339
 CEPSTRAL_STATISTICS = 78

@@ -1,4 +1,4 @@
-"""How an excerpt moves: the swing of its levels, their attacks and decays, their rates of change, and its pulse."""
+"""Temporal statistics of an excerpt: dynamic range, attacks and decays, modulation spectra and pulse clarity."""
 
 import numpy as np
 from scipy import fft
@@ -37,7 +37,7 @@ def envelopes(excerpt: Excerpt) -> Floats:
 
 
 def dynamics(excerpt: Excerpt, power: Floats) -> list[Array]:
-    """How far each band's level swings, and its change from frame to frame. Skew tells attacks from decays."""
+    """The spread and skew of each band's level and of its delta. Skew tells attacks from decays."""
     levels = np.log(power)
     return list(moments(np.hstack([levels, levels - earlier(levels, 1)]), excerpt.shares, 0.1)[1:])
 
@@ -62,7 +62,7 @@ def _by_scale(amplitudes: Floats, spans: Floats) -> list[Array]:
 
 
 def _by_rate(amplitudes: Floats, cepstrum: Floats, spans: Floats) -> list[Array]:
-    """Modulation spectra of the bass, middle and treble and of the cepstrum, and how well their onsets repeat."""
+    """Modulation spectra of bass, middle, treble and cepstrum, and the autocorrelation of onsets."""
     registers = amplitudes[:, :-1] @ _REGISTERS
     onsets = np.maximum(registers - earlier(registers, 2), 0)
     signals = np.hstack([4 * registers, cepstrum[:, 1:9], onsets]).T

@@ -1,8 +1,9 @@
 """The default method's space, fitted to a library without labels.
 
-What changes within one recording says little about what kind of recording it is. So summaries are whitened by that
-variation, cut to the directions in which recordings then differ most, and compared by angle. A recording's place
-depends only on its summary and the fit, so a clip from outside and a recording that is added later are like the rest.
+It is linear discriminant analysis with each recording as its own class. What varies within a recording says little
+about its kind, so summaries are whitened by the within-recording covariance, projected on their principal components,
+and compared by cosine distance with local scaling. Both covariances are shrunk towards a prior that ships in
+`start.npz`. A place depends only on a summary and the fit, so clips and later recordings are treated like the rest.
 """
 
 from functools import cache
@@ -15,13 +16,13 @@ from earmark.arrays import Array, Arrays, Floats
 
 START_FILE = Path(__file__).with_name("start.npz")
 DIMENSIONS = 64  # 32 lose a little precision, and 96 gain none
-START_RECORDINGS = 20  # the shipped start counts for as many recordings, so it rules a library of three
-START_SHARE = 0.15  # its least say in the directions, so that a kind of sound that is added later has room
-OWN_WITHIN = 0.5  # one drift for each recording is a noisy estimate, and does best mixed evenly with the shipped one
+START_RECORDINGS = 20  # the prior counts as this many recordings, so it dominates in a tiny library
+START_SHARE = 0.15  # the prior's least weight, which keeps directions for kinds of sound that are added later
+OWN_WITHIN = 0.5  # the library's within-recording covariance is noisy, and does best mixed evenly with the prior
 CHANGES = 0.4  # the weight of codecs, bandwidth, noise, rooms and transposition; much more blurs real differences
-RIDGE = 0.7  # a statistic that hardly ever drifts must not decide alone
-CROWD = 50  # the anchors that tell how crowded a place is; 10 are too noisy
-LEAST_RADIUS = 0.05  # or a heap of duplicates would lie infinitely far from everything
+RIDGE = 0.7  # regularisation, or whitening would let a nearly constant statistic dominate
+DENSITY_NEIGHBOURS = 50  # the nearest anchors from which local density is estimated; 10 are too noisy
+LEAST_RADIUS = 0.05  # without a floor, a cluster of duplicates would be scaled infinitely far from everything
 _CHUNK = 256
 
 
@@ -31,7 +32,7 @@ class Places(NamedTuple):
     vectors: Floats
     """Of length 1: (recordings, DIMENSIONS)."""
     scales: Floats
-    """Large in a crowd, which keeps a typical recording from being everyone's neighbour: (recordings,)."""
+    """Local scaling factors. They are large in dense regions, which reduces hubness: (recordings,)."""
 
     def distances(self, others: "Places") -> Floats:
         """The locally scaled cosine distance from each of these to each of `others`."""
@@ -58,13 +59,14 @@ def fit_space(summaries: Array, drifts: Array) -> dict[str, Array]:
 def place(summaries: Array, space: Arrays) -> Places:
     """The places of any number of summaries, (recordings, STATISTICS), in a fitted space."""
     places = Places(np.empty((len(summaries), DIMENSIONS), np.float32), np.empty(len(summaries), np.float32))
-    beyond = max(len(space["anchors"]) - CROWD, 0)
+    beyond = max(len(space["anchors"]) - DENSITY_NEIGHBOURS, 0)
     for first in range(0, len(summaries), _CHUNK):
         rows = slice(first, first + _CHUNK)
         places.vectors[rows] = _directions(summaries[rows], space)
         cosines = places.vectors[rows] @ space["anchors"].T
         closest = np.partition(cosines, beyond, axis=1)[:, beyond:] if beyond else cosines
-        radii = 1 - np.maximum(closest, 0).sum(axis=1) / CROWD  # anchors that a small library lacks count as unrelated
+        # In a library with too few anchors, the missing ones count as unrelated.
+        radii = 1 - np.maximum(closest, 0).sum(axis=1) / DENSITY_NEIGHBOURS
         places.scales[rows] = np.maximum(radii, LEAST_RADIUS) ** -0.5
     return places
 

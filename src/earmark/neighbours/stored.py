@@ -41,7 +41,7 @@ def describe(excerpt: Excerpt) -> Array:
 
 
 def rows(measured: Measured) -> Arrays:
-    """One row of each running table for a block, or none for a silent one."""
+    """One row of each intermediate table for a block, or none for a silent one."""
     core = measured.block.core
     if is_silent(measured["energy"][core]):
         return {
@@ -80,8 +80,8 @@ def finish(tables: Arrays) -> Arrays:
 
 
 def _drawn(weights: Array, first_frame: int) -> Array:
-    """How often each of a block's excerpts comes up in `_DRAWS` evenly spaced draws by weight."""
-    phase = first_frame / BLOCK_FRAMES * _GOLDEN % 1  # another for each block, so no rhythm keeps in step with it
+    """Systematic sampling: how often each of a block's excerpts is picked in `_DRAWS` draws by weight."""
+    phase = first_frame / BLOCK_FRAMES * _GOLDEN % 1  # a low-discrepancy sequence, so no rhythm aliases with it
     drawn = np.searchsorted(weights.cumsum()[:-1], (np.arange(_DRAWS) + phase) / _DRAWS * weights.sum())
     return np.bincount(drawn, minlength=len(weights))
 

@@ -1,4 +1,4 @@
-"""What an excerpt is made of: the shape of its spectrum, the grain of its partials, and the grain of its waveform."""
+"""Timbre statistics of an excerpt: its spectral envelope, its spectral fine structure, and its impulsiveness."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def cepstra(excerpt: Excerpt) -> Floats:
 
 
 def colour(excerpt: Excerpt, cepstrum: Floats) -> list[Array]:
-    """The spectral envelope, how far it ranges, and which of its movements go together."""
+    """The mean and spread of the spectral envelope, and the covariance of its deltas."""
     outline = [
         excerpt["entropy"],
         4 * excerpt["flux"],
@@ -37,14 +37,14 @@ def colour(excerpt: Excerpt, cepstrum: Floats) -> list[Array]:
     means, spreads, _ = moments(np.column_stack([cepstrum[:, 1:], *outline]), excerpt.shares, 0.05)
     moves = cepstrum[:, :_MOVING] - earlier(cepstrum[:, :_MOVING], 2)
     moves = moves - (excerpt.shares @ moves)[:, None]
-    # Covariances lie on a curved surface. Their matrix logarithms can be compared, and averaged, as plain vectors.
+    # Log-Euclidean mapping: the matrix logarithms of covariances can be compared and averaged as plain vectors.
     sizes, axes = np.linalg.eigh((moves * excerpt.shares[:, :, None]).mT @ moves)
     logarithm = (axes * np.log(np.maximum(sizes, 0) + 0.05)[:, None]) @ axes.mT
     return [means, spreads, logarithm[:, _UPPER[0], _UPPER[1]]]
 
 
 def partials(excerpt: Excerpt) -> list[Array]:
-    """The bass in detail; and for each octave, how far partials stand out of noise and how long they hold."""
+    """The bass spectrum in detail, and each octave's tonality (inverse flatness) and stability of partials."""
     fine = excerpt.measured.block.fine[excerpt.steps]
     totals = fine @ np.ones(fine.shape[1], np.float32)
     totals += totals.max() * np.float32(1e-5) + np.float32(1e-30)
@@ -60,7 +60,7 @@ def partials(excerpt: Excerpt) -> list[Array]:
 
 
 def crackle(excerpt: Excerpt) -> list[Array]:
-    """How unevenly the treble's energy is spread within a frame: by the sample, the millisecond, and by 4 ms."""
+    """Impulsiveness: the kurtosis of the differenced waveform within a frame, at one sample, 1 ms and 4 ms."""
     frames = excerpt.frames
     samples = excerpt.measured.block.samples[PADDING + frames.start * HOP - 1 : PADDING + frames.stop * HOP]
     slopes = np.diff(samples)
@@ -74,7 +74,7 @@ def crackle(excerpt: Excerpt) -> list[Array]:
 def _sum_octaves(power: Floats, logs: Floats, edges: Integers, lags: Integers, ripple: Floats, means: Floats) -> None:
     """Each octave's mean power, mean logarithm, and mean product of its ripple with the ripple `lags` steps before.
 
-    The ripple is what is left of the logarithm when the spectral envelope is taken out.
+    The ripple is the fine structure: the log spectrum less its local mean over frequency.
     """
     for step in range(len(power)):
         for octave in range(len(edges) - 1):

@@ -38,7 +38,7 @@ class Context:
         raise EarmarkError("Name either a recording or a clip, by its id.")
 
     async def compute(self, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
-        """Heavy work takes turns on a thread for each core. Memory then stays flat, and playback never waits for it."""
+        """Run heavy work in a pool of one thread a core. That bounds memory, and leaves other threads for playback."""
         return await asyncio.wrap_future(self.cores.submit(work, *arguments, **options))
 
 

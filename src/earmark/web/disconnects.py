@@ -1,4 +1,4 @@
-"""Noticing that a client has gone."""
+"""Cancel a request's work when its client disconnects."""
 
 import asyncio
 from collections.abc import Awaitable

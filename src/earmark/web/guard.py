@@ -1,4 +1,4 @@
-"""Who may ask. A browser lets any site send requests to this machine, so each must show where it comes from."""
+"""Access control. Any site can make a browser send requests here, so the Host, Origin and token are checked."""
 
 import hashlib
 import hmac
@@ -37,7 +37,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """Lets a request through when it names this server, comes from no other site, and has the token if there is one."""
+    """Middleware against DNS rebinding and cross-site requests. It also asks for the token, if there is one."""
 
     def __init__(self, app: ASGIApp, *, token: str | None, hosts: Collection[str]) -> None:
         self._app, self._hosts = app, {host.lower() for host in hosts}
@@ -55,7 +55,9 @@ class Guard:
         request = HTTPConnection(scope)
         answer = self._foreign(request) or self._locked(request) or self._app
         # Uploads, which are POST, have limits of their own.
-        return await answer(scope, receive if scope.get("method") == "POST" else _small(receive), send_with_headers)
+        return await answer(
+            scope, receive if scope.get("method") == "POST" else _size_limited(receive), send_with_headers
+        )
 
     def _foreign(self, request: HTTPConnection) -> Response | None:
         host = request.headers.get("host", "").lower()
@@ -98,7 +100,8 @@ def _digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def _small(receive: Receive) -> Receive:
+def _size_limited(receive: Receive) -> Receive:
+    """Wrap `receive` so that it refuses a body of over `_MOST_JSON_BYTES`."""
     size = 0
 
     async def counted() -> Message:
