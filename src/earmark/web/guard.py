@@ -77,7 +77,8 @@ class Guard:
         path = request.scope["path"]
         if not self._secret or path.startswith("/static/"):
             return None
-        cookie = f"earmark-{request.url.port or ''}"  # browsers share cookies among the ports of a host
+        host = _HOST.fullmatch(request.headers.get("host", "").lower())  # `request.url` may raise for an invalid port
+        cookie = f"earmark-{(host and host[3]) or ''}"  # browsers share cookies among the ports of a host
         if path == "/" and self._matches(_digest(request.query_params.get("token", ""))):
             welcome = RedirectResponse("./", 303)
             secure = request.url.scheme == "https"
