@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.support import Material, standard_library
 from benchmarks.trials import identify, spoken
 from earmark import Cascade, Library
-from earmark.analysis import FRAMES, analyse
+from earmark.analysis import FRAMES, VOICE, analyse
 from earmark.arrays import Array
 from earmark.audio.decoder import Decoder
 from earmark.features.stretches import Stretches
@@ -40,7 +40,7 @@ class FullSearch(Search):
 
 
 def clip_of(path: Path) -> Stretches:
-    return heard_part(analyse(Decoder(path), [FRAMES]).tables)[1]
+    return heard_part(analyse(Decoder(path), [FRAMES, VOICE]).tables)[1]
 
 
 def best_passages(parts: Sequence[Part], clip: Stretches, cascade: Cascade | None, min_score: float) -> list[Passage]:

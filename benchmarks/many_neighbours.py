@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks.speed import median_ms
 from earmark import Library
-from earmark.analysis import analyse
+from earmark.analysis import EXTRACTORS, analyse, by_extractor
 from earmark.audio import RATE, Facts
 from earmark.audio.files import FileState
 from earmark.storage.upkeep import Upkeep
@@ -41,12 +41,13 @@ def fill(library: Library, folder: Path, count: int) -> None:
             mixed = [pieces[i] for i in random.integers(len(pieces), size=3)]
             tables = {**frames, **mixed[0], "summary": sum(piece["summary"] for piece in mixed) / np.float16(3)}
             place = Place(root, str(folder / f"{id_}.wav"), FileState(1, 1, 1, id_, 1))
-            return id_, place, Analysed(seconds=0.08, tables=tables, facts=facts, glimpse=id_, digest=b"%d" % id_)
+            analyses = by_extractor(tables, EXTRACTORS)
+            return id_, place, Analysed(seconds=0.08, analyses=analyses, facts=facts, glimpse=id_, digest=b"%d" % id_)
 
         for first in range(0, count, BATCH):
             with writer.transaction():
                 writer.add([recording(id_) for id_ in writer.reserve_ids(min(BATCH, count - first))])
-        Upkeep(writer, library.store.indexers).finish()
+        Upkeep(writer, library.store.registry).finish()
 
 
 def main(count: int = 100_000) -> None:

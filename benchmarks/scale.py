@@ -31,6 +31,7 @@ import soxr
 import earmark
 from benchmarks.support import Material, Product, excerpts, write
 from benchmarks.trials import identify as trial
+from earmark.analysis import EXTRACTORS, by_extractor
 from earmark.audio import RATE, Facts
 from earmark.audio.decoder import read
 from earmark.audio.files import FileState
@@ -159,15 +160,15 @@ def feed(amount: str) -> None:
     models = [recording for recording in source.listing() if recording.path.is_relative_to(HOME.resolve())]
     random, seconds, pending = np.random.default_rng(0), source.seconds, []
     with writing(library.path) as writer:
-        upkeep = Upkeep(writer, library.store.indexers)
+        upkeep = Upkeep(writer, library.store.registry)
         with writer.transaction():
             root = writer.keep_root(str(HOME / "unplugged"), whole=True)
         for number in count():
             model = models[number % len(models)]
             place = Place(root, f"{root.prefix}{number // 1000}/{number}.wav", FileState(number, 0, 0, number, 0))
             facts = Facts(format="wav", codec="pcm_s16le", rate=RATE, channels=1)
-            tables = altered_analysis(dict(source.tables(model.id)), random)
-            pending.append((place, Analysed(seconds=model.seconds, tables=tables, facts=facts, glimpse=0, digest=b"")))
+            kept = by_extractor(altered_analysis(dict(source.tables(model.id)), random), EXTRACTORS)
+            pending.append((place, Analysed(seconds=model.seconds, analyses=kept, facts=facts, glimpse=0, digest=b"")))
             seconds += model.seconds
             if (is_full := seconds >= float(amount) * 3600) or sum(a.seconds for _, a in pending) > 1800:
                 with writer.transaction():

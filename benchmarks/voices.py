@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from earmark.analysis import FRAMES, analyse
+from earmark.analysis import FRAMES, VOICE, analyse
 from earmark.arrays import Array, Floats
 from earmark.audio.decoder import Decoder
 from earmark.features.stretches import Stretches
@@ -29,7 +29,7 @@ CLIPS = 200  # of each kind of sound
 
 
 def sound_of(path: Path, seconds: float | None = None) -> Stretches:
-    return Stretches.whole(analyse(Decoder(path, end=seconds), [FRAMES]).tables).trimmed()[1]
+    return Stretches.whole(analyse(Decoder(path, end=seconds), [FRAMES, VOICE]).tables).trimmed()[1]
 
 
 def prompts(package: str) -> dict[str, Path]:

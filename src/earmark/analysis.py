@@ -1,31 +1,97 @@
-"""One sound in, plain arrays out. Recordings and clips go through the same pass, and a worker process runs it."""
+"""The registry of extractors and indexers, and the pass that turns one sound into tables.
 
+Recordings and clips go through the same pass. Importing this module loads neither NumPy nor Numba, so that
+`earmark info` can compare versions without waiting for them.
+"""
+
+from __future__ import annotations
+
+import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from earmark.arrays import Array, Arrays, Floats
 from earmark.audio import RATE
-from earmark.copies import index as copies_index
-from earmark.copies import stored as copies_stored
-from earmark.features.blocks import blocks
-from earmark.features.measured import Measured
-from earmark.features.stored import stored_rows
-from earmark.neighbours import index as neighbours_index
-from earmark.neighbours import stored as neighbours_stored
-from earmark.passages import index as passages_index
-from earmark.storage.parts import Indexer
+from earmark.errors import EarmarkError
+from earmark.storage.registry import Extracted, Registry
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from earmark.arrays import Array, Arrays, Floats
+    from earmark.storage.parts import Indexer
 
 
 @dataclass(frozen=True)
 class Extractor:
-    """Turns each block into rows of named tables."""
+    """Turns a sound into named tables. Its code is in `module`, which is imported at first use and defines:
 
-    rows: Callable[[Measured], Arrays]
-    finish: Callable[[Arrays], Arrays] = dict
-    """From the rows of all blocks, joined, to the tables that are kept."""
+    - `rows(measured)`: the rows that one block adds to each table.
+    - `finish(tables)`, optionally: from the rows of all blocks, joined, to the tables that are kept.
+    - `LAYOUT`, if a library stores it: the dtype of one row of each table. No two extractors share a table's name.
+    """
+
+    name: str
+    revision: int
+    """Raised whenever the code or a setting changes what is stored."""
+    module: str
+    weights: Path | None = None
+
+    @cached_property
+    def version(self) -> str:
+        """The revision, and a digest of the weights. Tables of two versions are never compared."""
+        if self.weights is None:
+            return str(self.revision)
+        with self.weights.open("rb") as file:
+            return f"{self.revision}-{hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"
+
+    @cached_property
+    def code(self) -> ModuleType:
+        return import_module(self.module)
+
+    @property
+    def layout(self) -> Mapping[str, DTypeLike]:
+        return dict(self.code.LAYOUT)
+
+
+FRAMES = Extractor("frames", 1, "earmark.features.stored")
+VOICE = Extractor("voice", 1, "earmark.features.voice", Path(__file__).parent / "features" / "voice.npz")
+PEAKS = Extractor("peaks", 1, "earmark.copies.stored")
+NEIGHBOURS = Extractor("neighbours", 1, "earmark.neighbours.stored")
+EXTRACTORS: tuple[Extractor, ...] = (FRAMES, VOICE, PEAKS, NEIGHBOURS)
+"""What a library keeps of each recording."""
+
+
+def indexers() -> Sequence[Indexer]:
+    """How each engine indexes the tables."""
+    from earmark.copies import index as copies
+    from earmark.neighbours import index as neighbours
+    from earmark.passages import index as passages
+
+    return passages.INDEXER, copies.INDEXER, neighbours.INDEXER
+
+
+def registry() -> Registry:
+    """The extractors and indexers, for the store, which lies below them and cannot import them."""
+    return Registry(EXTRACTORS, indexers)
+
+
+def extractors_of(versions: Mapping[str, str]) -> list[Extractor]:
+    """The extractors that a worker is asked to run. Its installation must have exactly those versions."""
+    known = {extractor.name: extractor for extractor in EXTRACTORS}
+    for name, version in versions.items():
+        if name not in known or known[name].version != version:
+            found = f"version {known[name].version}" if name in known else "no version"
+            raise EarmarkError(
+                f"A worker has {found} of the {name} analysis, and version {version} is needed. "
+                "Install the same earmark on every machine."
+            )
+    return [known[name] for name in versions]
 
 
 @dataclass(frozen=True)
@@ -36,23 +102,27 @@ class Analysis:
     tables: Arrays
 
 
-FRAMES = Extractor(stored_rows)
-PEAKS = Extractor(copies_stored.rows)
-NEIGHBOURS = Extractor(neighbours_stored.rows, neighbours_stored.finish)
-RECORDING: tuple[Extractor, ...] = (FRAMES, PEAKS, NEIGHBOURS)
-INDEXERS: tuple[Indexer, ...] = (passages_index.INDEXER, copies_index.INDEXER, neighbours_index.INDEXER)
+def analyse(chunks: Iterable[Floats], extractors: Sequence[Extractor] | None = None) -> Analysis:
+    """Run `extractors`, by default all, over a sound that arrives in chunks of 16 kHz samples, and is not empty."""
+    import numpy as np
 
+    from earmark.features.blocks import blocks
+    from earmark.features.measured import Measured
 
-def analyse(chunks: Iterable[Floats], extractors: Sequence[Extractor] = RECORDING) -> Analysis:
-    """Run `extractors` over a sound that arrives in chunks of 16 kHz samples. It must have at least one sample."""
-    pieces: list[dict[str, list[Array]]] = [defaultdict(list) for _ in extractors]
+    modules = [extractor.code for extractor in (EXTRACTORS if extractors is None else extractors)]
+    pieces: list[dict[str, list[Array]]] = [defaultdict(list) for _ in modules]
     samples = 0
     for block in blocks(chunks):
         measured, samples = Measured(block), block.sound_samples
-        for extractor, gathered in zip(extractors, pieces, strict=True):
-            for name, rows in extractor.rows(measured).items():
+        for module, gathered in zip(modules, pieces, strict=True):
+            for name, rows in module.rows(measured).items():
                 gathered[name].append(rows)
     tables: dict[str, Array] = {}
-    for extractor, gathered in zip(extractors, pieces, strict=True):
-        tables |= extractor.finish({name: np.concatenate(rows) for name, rows in gathered.items()})
+    for module, gathered in zip(modules, pieces, strict=True):
+        tables |= getattr(module, "finish", dict)({name: np.concatenate(rows) for name, rows in gathered.items()})
     return Analysis(samples / RATE, tables)
+
+
+def by_extractor(tables: Arrays, extractors: Iterable[Extractor]) -> dict[str, Extracted]:
+    """A sound's tables as a library stores them: under the name and version of the extractor that made each."""
+    return {one.name: Extracted(one.version, {name: tables[name] for name in one.layout}) for one in extractors}

@@ -26,14 +26,20 @@ def kernel(function: Function) -> Function:
         return cast(Function, compile_()(function))
 
 
+def announce_compiling() -> None:
+    """Tell the user why they wait, once in a process."""
+    if not _ANNOUNCER.announced:
+        _ANNOUNCER.announced = True
+        logging.getLogger("earmark").info(_ANNOUNCER.notice)
+
+
 class _Announcer(event.Listener):  # type: ignore[misc]
     notice = "Compiling for this processor. Each part is compiled only once."
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("earmark."):
-            self.announced = True
-            logging.getLogger("earmark").info(self.notice)
+        if started.data["dispatcher"].py_func.__module__.startswith("earmark."):
+            announce_compiling()
 
     def on_end(self, ended: Any) -> None:
         """Nothing is said when a kernel is ready."""

@@ -50,6 +50,23 @@ def encoded(
     return file.getvalue()
 
 
+def with_tracks(*sounds, default=0):
+    """A Matroska video with a lossless sound track for each sound. None gives a track that has no sound in it."""
+    file = io.BytesIO()
+    with av.open(file, "w", format="matroska") as output:
+        video = output.add_stream("mpeg4", rate=2, width=32, height=32)
+        tracks = [output.add_stream("flac", rate=RATE, layout="mono") for _ in sounds]
+        tracks[default].disposition = av.stream.Disposition.default.value
+        output.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), "rgb24")))
+        output.mux(video.encode(None))
+        for track, sound in zip(tracks, sounds, strict=True):
+            if sound is not None:
+                frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound[None], np.float32), "fltp", "mono")
+                frame.sample_rate, frame.pts, frame.time_base = RATE, 0, Fraction(1, RATE)
+                output.mux(track.encode(frame) + track.encode(None))
+    return file.getvalue()
+
+
 def mp3(sound, rate=44100, **options):
     return encoded(sound, rate, "mp3", "libmp3lame", **options)
 

@@ -34,7 +34,7 @@ def test_info_shows_roots_settings_and_skipped_files(run, audio):
         assert text in shown
     assert json.loads(run("index", "--nbest", 0, "--json").stdout)["unchanged"] == 1
     info = json.loads(run("info", "--json").stdout)
-    assert (info["format"], info["recordings"], info["settings"], len(info["skipped"])) == (1, 1, {}, 1)
+    assert (info["format"], info["recordings"], info["settings"], len(info["skipped"])) == (2, 1, {}, 1)
 
 
 def test_info_imports_nothing_heavy(run, audio):

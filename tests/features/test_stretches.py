@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from earmark import features
-from earmark.analysis import FRAMES, analyse
+from earmark.analysis import FRAMES, VOICE, analyse
 from earmark.features.stored import COLUMNS, decoded
 from earmark.features.stretches import Stretches, is_silent
 from tests.sounds import RATE, music, noise, tone
@@ -11,7 +11,7 @@ SOUND = np.concatenate([music(1, seed=2), tone(200, 0.4), tone(3000, 0.2), noise
 
 
 def stored(sound):
-    return Stretches.whole(analyse([sound], [FRAMES]).tables)
+    return Stretches.whole(analyse([sound], [FRAMES, VOICE]).tables)
 
 
 @pytest.mark.parametrize("name", COLUMNS)

@@ -13,7 +13,7 @@ from earmark import EarmarkError, Library
 from earmark.indexing import executors
 from earmark.indexing import run as runs
 from tests.indexing.test_crashes import wait_for
-from tests.library.shelves import analyse_here, fill, held, same_tables
+from tests.library.shelves import analyse_here, files_in, fill, held, is_true_to_its_files, revise, same_tables
 
 
 @pytest.fixture
@@ -58,6 +58,21 @@ def test_a_cluster_that_loses_a_worker_gives_what_a_local_run_does(tmp_path, clu
     (one,), (other,) = remote.store.snapshot().parts(), local.store.snapshot().parts()
     assert same_tables(*({name: table.rows for name, table in part.tables.items()} for part in (one, other)))
     assert all(same_tables(one.indexes[engine], other.indexes[engine]) for engine in other.indexes)
+
+
+def test_a_cluster_backfills_but_only_with_the_version_that_is_asked_for(tmp_path, cluster, monkeypatch):
+    fill(tmp_path / "audio", 3)
+    with monkeypatch.context() as other_release:
+        analyse_here(other_release)
+        revise(other_release, "voice")
+        Library().add(tmp_path / "audio")
+        with pytest.raises(EarmarkError, match="of the voice analysis"):
+            Library(tmp_path / "refused").add(tmp_path / "audio", cluster=cluster[0])
+    library, others = Library(), "SELECT file FROM analyses WHERE extractor != 'voice'"
+    before = held(library), files_in(library, others)
+    assert library.add(cluster=cluster[0]).completed == 3
+    assert (held(library), files_in(library, others)) == before
+    assert is_true_to_its_files(library)
 
 
 def test_a_scheduler_that_is_not_there_is_an_error(tmp_path, monkeypatch):

@@ -1,9 +1,11 @@
 """Kills, full disks, and other processes at work."""
 
+import itertools
 import multiprocessing
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,7 +20,7 @@ from earmark.indexing import pool as workers
 from earmark.indexing import run as runs
 from earmark.storage import compaction
 from earmark.storage.writer import writing
-from tests.library.shelves import analyse_here, fill, found_at, held, is_true_to_its_files, put
+from tests.library.shelves import analyse_here, fill, found_at, held, is_true_to_its_files, put, revise
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 FORK = multiprocessing.get_context("fork")  # a real process that has its imports behind it
@@ -104,6 +106,34 @@ def test_a_kill_at_each_flush_of_a_removal_leaves_it_done_or_not_begun(tmp_path,
     assert library.check().sound
     assert held(library).keys() == {paths[0]}
     assert (found_at(library, 0), found_at(library, 1)) == ({paths[0]}, set())
+
+
+def test_a_kill_at_each_flush_of_a_backfill_loses_nothing_committed(tmp_path, busy, monkeypatch):
+    paths = fill(tmp_path / "audio", 3)
+    Library().add(tmp_path / "audio")
+    before, redone = held(Library()), []
+    revise(monkeypatch, "voice")
+    for nth in itertools.count(1):
+        library = Library(shutil.copytree(Library().path, tmp_path / f"library-{nth}"))
+
+        def backfill(library=library, nth=nth):
+            calls = itertools.count(1)
+            os.fsync = lambda descriptor: next(calls) >= nth and os.kill(os.getpid(), signal.SIGKILL)
+            library.add()
+
+        run = FORK.Process(target=backfill)
+        run.start()
+        run.join()
+        assert library.check().sound
+        assert found_at(library, 1) == {paths[1]}
+        busy.clear()
+        assert library.add().incomplete is None
+        assert held(library) == before
+        assert is_true_to_its_files(library)
+        if run.exitcode == 0:
+            break
+        redone.append(len(busy))
+    assert (redone[0], redone[-1]) == (3, 0)
 
 
 @pytest.mark.parametrize("room", [1_000, 20_000, 80_000])

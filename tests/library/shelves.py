@@ -1,12 +1,15 @@
 """Small collections on disk, and indexing without the second that a worker process takes to start."""
 
-import os
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
+from earmark import analysis
 from earmark.analysis import analyse
 from earmark.audio.decoder import Decoder
 from earmark.indexing import worker
@@ -36,17 +39,29 @@ def analyse_here(patch):
     """Make `add` analyse in this process. The list that is returned gathers the names of the analysed files."""
     names = []
 
-    def work(paths):
-        names.extend(map(os.path.basename, paths))
-        return [worker.analyse_file(path, lambda share: None) for path in paths]
+    def work(jobs):
+        names.extend(Path(job.path).name for job in jobs)
+        return [worker.analyse_file(job, lambda share: None) for job in jobs]
 
     @contextmanager
     def analysts(jobs, beat):
         with ThreadPoolExecutor(1) as executor:
-            yield Analysts(lambda paths: executor.submit(work, paths), lambda: 1)
+            yield Analysts(lambda batch: executor.submit(work, batch), lambda: 1)
 
     patch.setattr(index, "local_analysts", analysts)
     return names
+
+
+def revise(patch, *names):
+    """Raise the version of these extractors, as an upgrade would. It holds for each `Library` made afterwards."""
+    revised = [replace(one, revision=one.revision + 1) if one.name in names else one for one in analysis.EXTRACTORS]
+    patch.setattr(analysis, "EXTRACTORS", tuple(revised))
+
+
+def files_in(library, query):
+    """The array files whose numbers `query` selects from the catalogue."""
+    with closing(sqlite3.connect(library.path / "earmark.sqlite")) as catalogue:
+        return [library.path / f"earmark-arrays/{row[0]:016x}.arrays" for row in catalogue.execute(query)]
 
 
 def held(library):
@@ -60,7 +75,7 @@ def same_tables(one, other):
 
 def is_true_to_its_files(library):
     snapshot = library.store.snapshot()
-    return all(same_tables(snapshot.tables(r.id), analyse(Decoder(r.path)).tables) for r in snapshot.listing())
+    return all(same_tables(snapshot.tables(r.id), analyse(Decoder(r.sound)).tables) for r in snapshot.listing())
 
 
 def found_at(library, seed, seconds=2):

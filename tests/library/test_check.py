@@ -1,11 +1,11 @@
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from earmark import EarmarkError, Library
-from tests.library.shelves import analyse_here, fill, found_at, held, is_true_to_its_files
+from earmark.audio import RATE
+from earmark.storage.coverage import Incomplete
+from tests.library.shelves import analyse_here, files_in, fill, found_at, held, is_true_to_its_files, sound
 
 
 @pytest.fixture
@@ -20,9 +20,7 @@ def library(tmp_path, analysed):
     return Library()
 
 
-def stored(library, query):
-    with closing(sqlite3.connect(library.path / "earmark.sqlite")) as catalogue:
-        return [library.path / f"earmark-arrays/{row[0]:016x}.arrays" for row in catalogue.execute(query)]
+FRAMES_FILE = "SELECT file FROM analyses WHERE extractor = 'frames'"
 
 
 def flip(path, at=None):
@@ -49,7 +47,7 @@ def test_what_a_killed_run_left_is_no_damage(library):
 @pytest.mark.parametrize("query", ["SELECT file FROM indexes", "SELECT fit FROM engines WHERE fit"])
 def test_derived_files_are_rebuilt_without_the_audio(library, tmp_path, analysed, harm, query):
     shutil.rmtree(tmp_path / "audio")
-    files = stored(library, query)
+    files = files_in(library, query)
     for path in files:
         harm(path)
     assert files
@@ -60,43 +58,63 @@ def test_derived_files_are_rebuilt_without_the_audio(library, tmp_path, analysed
 
 
 def test_a_search_does_without_a_missing_index(library, tmp_path):
-    for path in stored(library, "SELECT file FROM indexes"):
+    for path in files_in(library, "SELECT file FROM indexes"):
         path.unlink()
     assert found_at(library, 1) == {tmp_path / "audio/01.wav"}
 
 
 @pytest.mark.parametrize("harm", HARMS)
-def test_damaged_analyses_are_made_again(library, harm):
-    harm(*stored(library, "SELECT file FROM parts"))
+@pytest.mark.parametrize("query", [FRAMES_FILE, "SELECT file FROM analyses"])
+def test_damaged_analyses_are_made_again(library, harm, query):
+    before = held(library)
+    for path in files_in(library, query):
+        harm(path)
     assert not library.check().sound
     assert library.check(repair=True).lost == ()
     assert library.check().sound
-    assert len(held(library)) == 3
+    assert held(library) == before
     assert is_true_to_its_files(library)
 
 
-def test_one_bad_byte_costs_one_recording_even_after_a_merge(library, tmp_path, analysed):
-    (part,) = stored(library, "SELECT file FROM parts")
+def test_one_bad_byte_costs_one_analysis_of_one_recording_even_after_a_merge(library, tmp_path, analysed):
+    (part,) = files_in(library, FRAMES_FILE)
     frames = library.store.snapshot().tables(held(library)[tmp_path / "audio/01.wav"].id)["frames"]
     flip(part, part.read_bytes().index(frames.tobytes()))
     library.add(*fill(tmp_path / "audio", 1, first=3))
     (tmp_path / "audio").rename(tmp_path / "unplugged")
     assert [problem.path.name for problem in library.check(repair=True).lost] == ["01.wav"]
-    assert len(held(library)) == 3
+    assert len(held(library)) == 4
+    assert library.info().incomplete == Incomplete(1, ("frames",))
+    assert found_at(library, 1) == {tmp_path / "audio/01.wav"}
     (tmp_path / "unplugged").rename(tmp_path / "audio")
-    assert library.add().added == 1
+    assert library.add().completed == 1
     assert analysed == ["03.wav", "01.wav"]
 
 
+def test_recordings_that_lose_every_analysis_wait_for_their_drive(library, tmp_path):
+    before = held(library)
+    for path in files_in(library, "SELECT file FROM analyses"):
+        path.unlink()
+    (tmp_path / "audio").rename(tmp_path / "unplugged")
+    assert len(library.check(repair=True).lost) == 3
+    assert library.check().sound
+    assert library.search((sound(1), RATE), min_score=1) == library.similar((sound(1), RATE)) == []
+    assert library.duplicates() == []
+    (tmp_path / "unplugged").rename(tmp_path / "audio")
+    assert library.add().completed == 3
+    assert held(library) == before
+    assert is_true_to_its_files(library)
+
+
 def test_damage_between_the_arrays_costs_no_recording(library, analysed):
-    flip(*stored(library, "SELECT file FROM parts"), 20)
+    flip(*files_in(library, FRAMES_FILE), 20)
     assert library.check(repair=True).repaired
     assert library.check().sound
     assert not analysed
 
 
 def test_a_search_of_a_missing_part_says_what_to_do(library):
-    stored(library, "SELECT file FROM parts")[0].unlink()
+    files_in(library, FRAMES_FILE)[0].unlink()
     with pytest.raises(EarmarkError, match="check --repair"):
         found_at(library, 0)
 

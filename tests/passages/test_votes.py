@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earmark.analysis import FRAMES, analyse
+from earmark.analysis import FRAMES, VOICE, analyse
 from earmark.features.stretches import Stretches
 from earmark.passages import index
 from earmark.passages import votes as voting
@@ -20,12 +20,12 @@ RECORDINGS = [music(seconds, seed) for seed, seconds in enumerate([2.5, 0.1, 4, 
 
 @functools.cache
 def material():
-    analyses = [analyse([sound], [FRAMES]).tables for sound in RECORDINGS]
+    analyses = [analyse([sound], [FRAMES, VOICE]).tables for sound in RECORDINGS]
     tables = {
         name: Table(np.concatenate([a[name] for a in analyses]), np.cumsum([0] + [len(a[name]) for a in analyses]))
         for name in analyses[0]
     }
-    clip = Stretches.whole(analyse([cut(RECORDINGS[2], 1.6, 2.4)], [FRAMES]).tables)
+    clip = Stretches.whole(analyse([cut(RECORDINGS[2], 1.6, 2.4)], [FRAMES, VOICE]).tables)
     return tables, voting.Voters.of(clip, "mfcc")
 
 

@@ -10,7 +10,10 @@ from hypothesis.extra import numpy as arrays
 
 from earmark.errors import LibraryError
 from earmark.storage.arrayfiles import ArrayFile, Entry, write_arrays
-from earmark.storage.partfiles import PartFile, write_merged, write_part
+from earmark.storage.contents import StoredAnalysis
+from earmark.storage.merging import newest, write_merged
+from earmark.storage.partfiles import PartFile, write_part
+from earmark.storage.registry import Extracted
 
 QUICK = settings(max_examples=30, derandomize=True, database=None, deadline=None)
 TYPES = st.sampled_from(["u1", "<i8", "<f2", "?", np.dtype([("time", "<u4"), ("bin", "<u2", (2,))])])
@@ -32,16 +35,23 @@ def test_arrays_come_back_as_they_went(folder, written):
 
 
 @QUICK
-@given(st.dictionaries(st.integers(1, 30), st.tuples(st.integers(0, 2), st.integers(0, 4), st.booleans())))
-def test_a_merge_keeps_the_rows_of_those_that_are_kept(folder, recordings):
-    recordings = recordings | {99: (0, 1, True)}
-    tables = {number: {"t": np.full((rows, 2), number)} for number, (_, rows, _) in recordings.items()}
-    groups = [{n: tables[n] for n, (part, _, _) in recordings.items() if part == p} for p in range(3)]
-    parts = [PartFile(folder, write_part(folder, group)) for group in groups if group]
-    kept = sorted(number for number, (_, _, is_kept) in recordings.items() if is_kept)
-    merged = PartFile(folder, write_merged(folder, parts, kept))
-    assert merged.ids.tolist() == kept
-    assert all(np.array_equal(merged.analysis(number)["t"], tables[number]["t"]) for number in kept)
+@given(
+    st.lists(st.tuples(st.sampled_from("12"), st.dictionaries(st.integers(1, 9), st.integers(0, 3), min_size=1))),
+    st.sets(st.integers(1, 9), min_size=1),
+)
+def test_a_merge_keeps_the_newest_rows_of_those_that_are_kept(folder, commits, kept):
+    stored, expected, ids = [], {}, np.array(sorted(kept))
+    for order, (version, lengths) in enumerate(commits):
+        made = {number: Extracted(version, {"t": np.full((n, 2), [number, order])}) for number, n in lengths.items()}
+        file = PartFile(folder, write_part(folder, {number: {"e": one} for number, one in made.items()}))
+        stored.append(StoredAnalysis("e", version, file, ["t"], None))
+        expected |= {number: (version, one.tables["t"].tolist()) for number, one in made.items() if number in kept}
+    merged = write_merged(folder, ids, newest(stored, ids), {})
+    found = [(n, (one.version, one.file.rows(n, ["t"])["t"].tolist())) for one in merged for n in one.ids.tolist()]
+    assert sorted(found) == sorted(expected.items())
+    for one in merged:
+        assert one.file.ids.tolist() == sorted(kept)
+        assert all(one.is_intact(n, 0) if one.holds(n) else not one.file.rows(n, ["t"])["t"].size for n in kept)
 
 
 @pytest.mark.parametrize("place", [{"type": "|O"}, {"shape": [10**9]}, {"offset": -1}, {"type": {"x": 1}}])

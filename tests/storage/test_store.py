@@ -11,9 +11,12 @@ import numpy as np
 import pytest
 
 from earmark import EarmarkError, Library
+from earmark.analysis import EXTRACTORS
 from earmark.library import index
+from earmark.storage.contents import Contents
 from earmark.storage.parts import Indexer
 from earmark.storage.ratings import RATED
+from earmark.storage.registry import Registry
 from earmark.storage.store import Store
 from tests.library.shelves import analyse_here, fill, found_at, put
 
@@ -52,7 +55,9 @@ def counting(path, version=1):
         calls.append("build")
         return {"values": np.array([version, fitted["count"], len(tables["frames"]), settings.get("nbest", 0)])}
 
-    return Store(path, lambda: [Indexer("passages", version, build, fit)]), calls
+    return Store(
+        path, Registry(EXTRACTORS, lambda: [Indexer("passages", version, build, fit, needs=("frames",))])
+    ), calls
 
 
 def values(store):
@@ -83,6 +88,15 @@ def test_engines_get_plain_read_only_arrays(library):
     arrays = [part.ids, part.wanted, *(a for t in part.tables.values() for a in (t.rows, t.offsets))]
     arrays += [array for index in part.indexes.values() for array in index.values()]
     assert all(type(a) is np.ndarray and a.flags.c_contiguous and not a.flags.writeable for a in arrays)
+
+
+def test_a_snapshot_keeps_no_array_file_open(library):
+    """macOS allows a process 256 descriptors, and a large library has more than half as many files."""
+    library.store.snapshot().parts()
+    before = len(list(Path("/dev/fd").iterdir()))
+    contents = [Contents.read(library.store.snapshot()._catalogue, library.path) for _ in range(3)]
+    assert all(file.intact() for one in contents for part in one.parts.values() for file in part.files)
+    assert len(list(Path("/dev/fd").iterdir())) <= before
 
 
 def test_under_means_a_whole_folder_or_a_file(library, tmp_path):
@@ -143,7 +157,7 @@ def test_a_newer_format_is_refused_by_name_and_left_alone(library):
     execute(library.path / "earmark.sqlite", "PRAGMA user_version = 7")
     before = contents(library.path)
     for action in (library.info, library.add, library.check, library.store.snapshot, lambda: library.remove("/")):
-        with pytest.raises(EarmarkError, match=r"format 7.*format 1"):
+        with pytest.raises(EarmarkError, match=r"format 7.*format 2"):
             action()
     assert contents(library.path) == before
 

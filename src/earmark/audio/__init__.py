@@ -16,6 +16,17 @@ Clip: TypeAlias = PathName | BinaryIO | tuple["Array", int]
 """A path, a binary file, or `(samples, rate)` with samples of shape (length,) or (length, channels)."""
 
 
+@dataclass(frozen=True)
+class SoundTrack:
+    """A path that also says which of the file's sound tracks to decode, counted from 1. None is the default track."""
+
+    path: PathName
+    track: int | None = None
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Facts:
     """What a file says of itself."""

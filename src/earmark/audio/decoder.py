@@ -16,7 +16,7 @@ import numpy as np
 import soxr
 
 from earmark.arrays import Floats
-from earmark.audio import RATE, Clip, Facts
+from earmark.audio import RATE, Clip, Facts, SoundTrack
 from earmark.audio.downmix import Downmix, spread
 from earmark.audio.feeds import Feed
 from earmark.audio.headers import WaveKind, wave_kind
@@ -42,6 +42,7 @@ class Decoder:
 
     Chunks are finite, writable and never empty, and there is at least one, or an `AudioError`. `facts` is set by the
     first chunk, and `warnings` is complete after the last. A file that can seek is read from its beginning.
+    Once a file's header is read, `tracks` is the number of its sound tracks, and `track` the one that is decoded.
     """
 
     facts: Facts
@@ -52,6 +53,8 @@ class Decoder:
         self.name = clip_name(clip)
         self.warnings: list[str] = []
         self._clip, self._rate = clip, rate
+        self._asked_track = clip.track if isinstance(clip, SoundTrack) else None
+        self.track = self.tracks = 1
         self._start, self._end = start or 0, math.inf if end is None else end
         if not isinstance(self._start, Real) or not isinstance(self._end, Real):
             raise AudioError(self.name, "start and end must be numbers of seconds")
@@ -113,7 +116,7 @@ class Decoder:
         if wave == "cut short":
             self.warnings.append("it ends before its header says that it does")
         sndfile = partial(SndfileSource, file, self.warnings, by_descriptor=is_path)
-        if wave == "plain":
+        if wave == "plain" and self._asked_track in (None, 1):
             with suppress(UnreadableError):
                 return self._started(sndfile(), stack, begin)
         try:
@@ -123,14 +126,17 @@ class Decoder:
             file.seek(0)
             if _PLAYLIST.match(file.read(64)):
                 raise UnreadableError("it is a playlist or a page, and what it names is not opened") from None
-            with suppress(UnreadableError):
-                return self._started(sndfile(), stack, begin)
+            if self.tracks == 1 and self._asked_track in (None, 1):  # libsndfile knows nothing of tracks
+                with suppress(UnreadableError):
+                    return self._started(sndfile(), stack, begin)
             raise
 
     def _ffmpeg(self, file: BinaryIO, wave: WaveKind | None, *, seekable: bool) -> Source:
         from earmark.audio.ffmpeg import FfmpegSource  # 50 ms that a WAV clip need not wait
 
-        return FfmpegSource(Feed(file, self.name, seekable=seekable), self.warnings, wave)
+        source = FfmpegSource(Feed(file, self.name, seekable=seekable), self.warnings, wave, self._asked_track)
+        self.track, self.tracks = source.track, source.tracks
+        return source
 
     def _started(self, source: Source, stack: ExitStack, begin: int) -> Iterator[Piece]:
         """A source has proved itself when its first piece is out, and that knows the rate better than a header."""

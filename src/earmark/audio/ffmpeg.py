@@ -42,9 +42,12 @@ _State = Literal["starting", "steady", "broken", "passing", "landing"]
 
 
 class FfmpegSource:
-    """The best audio stream of a file. Its time 0 is the first sample, or in a video the first picture."""
+    """One of a file's `tracks` audio streams, counted from 1: by default the one that FFmpeg prefers.
 
-    def __init__(self, feed: Feed, warnings: list[str], wave: WaveKind | None) -> None:
+    Its time 0 is the first sample, or in a video the first picture.
+    """
+
+    def __init__(self, feed: Feed, warnings: list[str], wave: WaveKind | None, track: int | None = None) -> None:
         self._feed, self._warnings = feed, warnings
         options = _OPTIONS | ({} if feed.seekable() else _LIVE_OPTIONS)
         options |= {"ignore_length": "1"} if wave == "overlong" else {}
@@ -55,11 +58,15 @@ class FfmpegSource:
             feed.raise_any()
             raise UnreadableError(_cause(error)) from None
         streams = self._container.streams
-        stream = streams.best("audio") or next(iter(streams.audio), None)
-        if not isinstance(stream, av.AudioStream):
+        sounds = list(streams.audio)
+        if not sounds:
             raise UnreadableError("it has no sound track")
-        if stream.codec_context is None:
-            raise UnreadableError("its codec is unknown")
+        if track is None:
+            best = streams.best("audio") or sounds[0]
+            track = 1 + [sound.index for sound in sounds].index(best.index)
+        if not 1 <= track <= len(sounds):
+            raise UnreadableError(f"it has no sound track {track}")
+        self.track, self.tracks, stream = track, len(sounds), sounds[track - 1]
         for other in streams:
             other.discard = Discard.default if other is stream else Discard.all
         self._stream, self._tick = stream, float(stream.time_base or 0)
@@ -72,10 +79,12 @@ class FfmpegSource:
         self._byte_clock = ByteClock(self._format, feed.peek if feed.seekable() else None)
         self._damage: list[tuple[float, float]] = []
         self._failure, self._frame_seconds = "it holds no sound", 0.0
-        self.facts = self._facts()
 
-    def _facts(self) -> Facts:
+    @cached_property
+    def facts(self) -> Facts:
         container, codec = self._container, self._stream.codec_context
+        if codec is None:
+            raise UnreadableError("its codec is unknown")
         pictures = self._pictures()
         # Ogg keeps its tags on the track. In a video, the track's title is "Stereo" or "English".
         own = {} if pictures else self._stream.metadata

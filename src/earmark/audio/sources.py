@@ -34,7 +34,8 @@ class Piece:
 
 
 class Source(Protocol):
-    facts: Facts
+    @property
+    def facts(self) -> Facts: ...
 
     def pieces(self, begin_seconds: int) -> Generator[Piece, None, None]:
         """The sound from exactly that second on."""

@@ -27,7 +27,9 @@ def command(repair: bool, library_path: Path | None, as_json: bool) -> None:
         for problem in report.damage:
             click.echo(printable(f"{problem.path}: {problem.reason}"))
         for problem in report.lost:
-            click.echo(printable(f"{problem.path}: {problem.reason}. `earmark index` takes it in when it can be read."))
+            click.echo(
+                printable(f"{problem.path}: {problem.reason}. `earmark index` completes it when it can be read.")
+            )
         checked = f"{counted(report.recordings, 'recording')} in {counted(report.files, 'file')}"
         if not report.damage:
             click.echo(f"No damage: {checked} checked.")

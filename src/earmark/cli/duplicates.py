@@ -14,7 +14,7 @@ from earmark.cli.output import clock, print_json, print_table, short_path, warn
 if TYPE_CHECKING:
     from earmark.library.duplicates import Duplicate
 
-_HEADINGS = ("relation", "format", "bit rate", "length", "size", "shared", "in the first", "path")
+_HEADINGS = ("relation", "format", "bit rate", "length", "size", "shared", "in the first", "path", "track")
 
 
 @click.command()
@@ -38,8 +38,13 @@ def command(under: Path | None, library_path: Path | None, as_json: bool) -> Non
     for group in groups:
         print_table(_HEADINGS, map(_row, group.members), right=("bit rate", "length", "size"))
         click.echo()
-    copies = [member.size for group in groups for member in group.members if member.relation == "copy"]
+    copies = [member.size for group in groups for member in group.members if _is_spare_file(member)]
     warn(f"{counted(len(groups), 'group')}." + (f" The whole copies take {size(sum(copies))}." if copies else ""))
+
+
+def _is_spare_file(member: Duplicate) -> bool:
+    """A file with several sound tracks holds more than the copy, so its size is not counted."""
+    return member.relation == "copy" and member.track is None
 
 
 def _row(member: Duplicate) -> tuple[object, ...]:
@@ -53,4 +58,5 @@ def _row(member: Duplicate) -> tuple[object, ...]:
         ", ".join(f"{clock(span.start)}-{clock(span.end)}" for span in shared),
         ", ".join(f"{clock(span.first_start)}-{clock(span.first_end)}" for span in shared),
         short_path(member.path),
+        member.track,
     )

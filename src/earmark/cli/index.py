@@ -36,8 +36,8 @@ _ESTIMATE_SECONDS = 1.5  # of work, before the time left is worth showing
 def command(paths: tuple[Path, ...], library_path: Path | None, as_json: bool, **choices: Any) -> None:
     """Add or refresh files and folders.
 
-    With no PATH, refresh all that the library knows. Unchanged files are passed over, and moved ones are followed. It
-    is safe to stop at any moment: the next run goes on from there.
+    With no PATH, refresh all that the library knows. Unchanged files are passed over, and moved ones are followed.
+    Analyses that a recording lacks are added. It is safe to stop at any moment: the next run goes on from there.
     """
     from earmark.library import Library
 
@@ -63,8 +63,10 @@ def index_with_progress(
     for problem in report.unreachable:
         warn(f"{problem.path}: {problem.reason}. If it moved, index its new place; if not, see `earmark remove`.")
     indexed = report.added + report.updated
-    if always_report or indexed or report.moved or report.removed or report.skipped:
+    if always_report or indexed or report.completed or report.moved or report.removed or report.skipped:
         warn(_summary(report, monotonic() - began))
+    if always_report and report.incomplete:  # otherwise a search follows, and says it
+        warn(report.incomplete)
     return report
 
 
@@ -79,10 +81,12 @@ def _summary(report: IndexReport, took_seconds: float) -> str:
         "skipped before (`earmark info` lists them)": len(report.still_skipped),
     }
     rest = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    if not indexed:
+    if not indexed and not report.completed:
         nothing = "Nothing new to index." if report.unreachable else "No audio files were found."
         return f"Nothing new to index: {rest}." if rest else nothing
-    lead = f"Indexed {counted(indexed, 'file')} ({duration(report.seconds)}) in {duration(took_seconds)}"
+    done = [f"indexed {counted(indexed, 'file')} ({duration(report.seconds)})"] * bool(indexed)
+    done += [f"completed the analyses of {counted(report.completed, 'recording')}"] * bool(report.completed)
+    lead = f"{' and '.join(done).capitalize()} in {duration(took_seconds)}"
     return f"{lead}; {rest}." if rest else f"{lead}."
 
 

@@ -22,7 +22,8 @@ def command(library_path: Path | None, as_json: bool) -> None:
         return
     sections = {
         f"{info.path} (format {info.format})": [
-            f"{counted(info.recordings, 'recording')}, {duration(info.seconds)}, {size(info.size)} on disk"
+            f"{counted(info.recordings, 'recording')}, {duration(info.seconds)}, {size(info.size)} on disk",
+            *([str(info.incomplete)] if info.incomplete else []),
         ],
         "Folders": [
             f"{root.path}: {counted(root.recordings, 'recording' if root.whole else 'named file')}"

@@ -19,7 +19,7 @@ def as_table(batches: Batches) -> None:
     """A table for each clip."""
     from earmark.perception.scale import words
 
-    headings = ("score", "match", "start", "end", "in the clip", "change", "recording", "title", "artist")
+    headings = ("score", "match", "start", "end", "in the clip", "change", "recording", "track", "title", "artist")
     for matches in filter(None, batches):
         rows = [
             (
@@ -30,6 +30,7 @@ def as_table(batches: Batches) -> None:
                 f"{clock(match.query_start)}-{clock(match.query_end)}",
                 _change(match),
                 short_path(match.path),
+                match.track,
                 match.title,
                 match.artist,
             )
@@ -69,14 +70,18 @@ def as_labels(batches: Batches) -> None:
     """An Audacity label track for the recording."""
     for matches in batches:
         for match in matches:
-            _label(match.start, match.end, f"{Path(match.query).name} in {match.path.name} ({match.score:.2f})")
+            _label(match.start, match.end, f"{Path(match.query).name} in {_name(match)} ({match.score:.2f})")
 
 
 def as_clip_labels(batches: Batches) -> None:
     """An Audacity label track for the clip."""
     for matches in batches:
         for match in matches:
-            _label(match.query_start, match.query_end, f"{match.path.name} at {clock(match.start)} ({match.score:.2f})")
+            _label(match.query_start, match.query_end, f"{_name(match)} at {clock(match.start)} ({match.score:.2f})")
+
+
+def _name(match: Match) -> str:
+    return f"{match.path.name}, track {match.track}" if match.track else match.path.name
 
 
 def _label(start: float, end: float, text: str) -> None:

@@ -53,9 +53,12 @@ def command(
             elif as_json:
                 print_json(neighbours)
             else:
-                rows = [(f"{n.distance:.3f}", short_path(n.path), n.title, n.artist) for n in neighbours]
+                rows = [(f"{n.distance:.3f}", short_path(n.path), n.track, n.title, n.artist) for n in neighbours]
                 print_table(
-                    ("distance", "recording", "title", "artist"), rows, title=neighbours[0].query, right=["distance"]
+                    ("distance", "recording", "track", "title", "artist"),
+                    rows,
+                    title=neighbours[0].query,
+                    right=["distance"],
                 )
     finally:  # a query that failed sets the exit status, and the others still make a playlist
         if playlist and found:

@@ -82,8 +82,10 @@ class Chain:
 
     @property
     def recording_ends(self) -> float:
-        """The second of the clip at which the recording would end."""
-        return (len(self.part.tables["frames"][self.slot]) * HOP_SECONDS - self.tail[OFFSET]) / self.tail[TEMPO]
+        """The second of the clip at which the recording would end. One that lacks its frames ends at its last peak."""
+        seconds = len(self.part.tables["frames"][self.slot]) * HOP_SECONDS
+        seconds = seconds or int(self.part.tables["peaks"][self.slot]["time"][-1]) * TIME_STEP_SECONDS
+        return (seconds - self.tail[OFFSET]) / self.tail[TEMPO]
 
     def stored_peaks(self, line: Segment, start: float, end: float) -> int:
         """How many stored peaks a line puts between these seconds of the clip."""

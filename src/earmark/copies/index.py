@@ -116,4 +116,4 @@ def _look_up(
                 sizes[i] = half
 
 
-INDEXER = Indexer("copies", 1, build)
+INDEXER = Indexer("copies", 1, build, needs=("peaks",))

@@ -1,4 +1,4 @@
-"""Peaks as a library holds them. The layout here is part of the library's format."""
+"""Peaks as a library holds them. A change here needs a new revision in `analysis.py`."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from earmark.features.measured import Measured
 STORED_RANK = 36  # peaks a second. It trades size for robustness: at 7 bytes each, they take 0.9 MB an hour.
 PEAK = np.dtype([("time", "<u4"), ("frequency", "<u2"), ("rank", "u1")])
 """A row of the `peaks` table, which is in order of time. The times reach 1,193 hours."""
+LAYOUT = {"peaks": PEAK}
 # Each step is far under the error of a peak, so rounding loses nothing.
 TIME_STEP_SECONDS, FREQUENCY_STEP_HERTZ, RANK_STEP = 0.001, 0.125, 0.25
 

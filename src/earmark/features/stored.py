@@ -1,6 +1,6 @@
-"""Features as a library holds them, one byte a value. The layout here is part of the library's format.
+"""Features as a library holds them, one byte a value. A change here needs a new revision in `analysis.py`.
 
-Three tables: `frames` has a row for each frame, `chroma` and `voice` one for each step of two frames.
+Two tables: `frames` has a row for each frame, and `chroma` one for each step of two frames.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,6 @@ import numpy as np
 from earmark.arrays import Array, Floats
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.measured import PAPER_FEATURES, SILENCE_DB, Measured, decibels
-from earmark.features.voice import voice_codes
 
 
 @dataclass(frozen=True)
@@ -55,22 +54,22 @@ PLACES = {name: slice(end - column.width, end) for (name, column), end in zip(CO
 _LOWS = np.array([column.low for column in COLUMNS.values() for _ in range(column.width)], np.float32)
 _STEPS = np.array([column.step for column in COLUMNS.values() for _ in range(column.width)], np.float32)
 CHROMA_STEP = 1 / 255
+LAYOUT = {"frames": (np.uint8, (len(_LOWS),)), "chroma": (np.uint8, (12,))}
 
 
-def stored_rows(measured: Measured) -> dict[str, Array]:
-    """The rows that a block's core adds to the three tables."""
+def rows(measured: Measured) -> dict[str, Array]:
+    """The rows that a block's core adds to the two tables."""
     block = measured.block
     values = np.column_stack([column.scale(measured[name][block.core]) for name, column in COLUMNS.items()])
     return {
         "frames": _bytes((values - _LOWS) / _STEPS),
         "chroma": _bytes(measured["chroma"][block.core][::STEP_FRAMES] / np.float32(CHROMA_STEP)),
-        "voice": voice_codes(block)[block.core_steps],
     }
 
 
-def decoded(rows: Array, name: str) -> Floats:
+def decoded(frames: Array, name: str) -> Floats:
     """One feature from rows of the `frames` table, on its column's scale: (frames, width)."""
-    values = rows[:, PLACES[name]].astype(np.float32)
+    values = frames[:, PLACES[name]].astype(np.float32)
     values *= COLUMNS[name].step
     values += COLUMNS[name].low
     return values

@@ -1,7 +1,7 @@
 """What is being said, whoever says it: one short vector for each step, from a small convolutional network.
 
 The network hears only the telephone's band, and only levels relative to the loudest step nearby. `training/voice`
-makes its weights. They are part of a library's format: codes from other weights cannot be compared with these.
+makes its weights. Codes from other weights cannot be compared with these, so their digest is part of the version.
 """
 
 from functools import cache
@@ -12,9 +12,11 @@ import numpy as np
 from earmark.arrays import Array, Arrays, Flags, Floats
 from earmark.features.banks import mel_edges, triangles
 from earmark.features.blocks import HERTZ, STEP_FRAMES, Block
+from earmark.features.measured import Measured
 
 DIMENSIONS = 23
 """Of a vector. A stored row has one byte more: the chance that the step is speech, less that it is another sound."""
+LAYOUT = {"voice": (np.int8, (DIMENSIONS + 1,))}
 WEIGHTS_PATH = Path(__file__).with_suffix(".npz")
 BANDS = 32
 EDGES = mel_edges(BANDS, 80, 3800)  # below the roll-off of 8 kHz audio
@@ -28,12 +30,17 @@ _SURE = 0.9  # five training crops in six were speech, so a weaker vote is the n
 _DOUBT_STEPS = 1.5  # counted against speech: the attack of a note may pass for a syllable, but only for a moment
 
 
+def rows(measured: Measured) -> Arrays:
+    """The rows that a block's core adds to the `voice` table: one for each step."""
+    return {"voice": voice_codes(measured.block)[measured.block.core_steps]}
+
+
 def voice_codes(block: Block) -> Array:
     """The stored form, for every step of the block: int8 (steps, DIMENSIONS + 1)."""
     outputs = network(relative_levels(block.emphasised[:, : len(_BANK)] @ _BANK), _weights())
     speech, other, pause = np.exp(outputs[:, DIMENSIONS:] - outputs[:, DIMENSIONS:].max(axis=1, keepdims=True)).T
-    rows = np.column_stack([_unit(outputs[:, :DIMENSIONS]), (speech - other) / (speech + other + pause)])
-    return np.asarray(np.rint(rows * _FULL_SCALE), np.int8)
+    values = np.column_stack([_unit(outputs[:, :DIMENSIONS]), (speech - other) / (speech + other + pause)])
+    return np.asarray(np.rint(values * _FULL_SCALE), np.int8)
 
 
 def voice_vectors(codes: Array) -> Floats:

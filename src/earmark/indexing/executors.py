@@ -8,15 +8,17 @@ from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
 
+from earmark.analysis import extractors_of
 from earmark.errors import EarmarkError
-from earmark.indexing.pool import Outcome, Workers
+from earmark.indexing.jobs import Job, Outcome
+from earmark.indexing.pool import Workers
 
 _CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
 class Analysts:
-    submit: Callable[[Sequence[str]], Future[list[Outcome]]]
+    submit: Callable[[Sequence[Job]], Future[list[Outcome]]]
     count: Callable[[], int]
     """How many batches can be worked on at once."""
 
@@ -24,7 +26,7 @@ class Analysts:
 @contextmanager
 def local_analysts(jobs: int, beat: Callable[[str, float], None]) -> Iterator[Analysts]:
     with ThreadPoolExecutor(jobs) as executor, closing(Workers()) as workers:
-        yield Analysts(lambda paths: executor.submit(workers.analyse, paths, beat), lambda: jobs)
+        yield Analysts(lambda batch: executor.submit(workers.analyse, batch, beat), lambda: jobs)
 
 
 @contextmanager
@@ -48,12 +50,13 @@ def cluster_analysts(address: str) -> Iterator[Analysts]:
             raise EarmarkError(f"The cluster at {address} failed ({error!r}). What was finished is kept.") from error
 
 
-def _analyse_on_cluster(paths: Sequence[str], release: str) -> list[Outcome]:
+def _analyse_on_cluster(jobs: Sequence[Job], release: str) -> list[Outcome]:
     if release != version("earmark"):
         raise EarmarkError(
             f"A cluster worker has earmark {version('earmark')}, and this is {release}. They must agree."
         )
-    return _node_workers().analyse(paths)
+    extractors_of(jobs[0].versions)  # one release may have been installed with other weights
+    return _node_workers().analyse(jobs)
 
 
 @cache

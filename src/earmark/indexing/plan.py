@@ -4,6 +4,7 @@ import logging
 import os
 import sqlite3
 import stat
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,8 +28,8 @@ class Changes:
 
     unchanged: int = 0
     to_analyse: list[Place] = field(default_factory=list)
-    replaced: dict[str, int] = field(default_factory=dict)
-    """The recording that a file was before it changed, by path."""
+    replaced: dict[str, list[int]] = field(default_factory=dict)
+    """The recordings that a file was before it changed, by path."""
     touched: list[tuple[int, Place]] = field(default_factory=list)
     """Recordings whose files have new times and the same bytes."""
     moved: list[tuple[int, Place]] = field(default_factory=list)
@@ -39,6 +40,8 @@ class Changes:
     """For each recording that cannot be reached, the folder that is missing."""
     still_skipped: list[sqlite3.Row] = field(default_factory=list)
     no_longer_skipped: list[sqlite3.Row] = field(default_factory=list)
+    seen: set[str] = field(default_factory=set)
+    """The path of every file that was found."""
 
 
 def scan(writer: Writer, folders: Sequence[Root], files: Sequence[tuple[Root, str]], *, everything: bool) -> Changes:
@@ -61,20 +64,28 @@ def scan(writer: Writer, folders: Sequence[Root], files: Sequence[tuple[Root, st
             comparison.see_folder(root)
     comparison.account_for_the_unseen()
     comparison.follow_moves()
+    comparison.include_other_tracks()
     changes = comparison.changes
     changes.to_analyse.sort(key=lambda place: place.path)
     return changes
 
 
 class _Comparison:
+    """Files are compared, so until `include_other_tracks` a file's first recording stands for all of its tracks."""
+
     def __init__(self, writer: Writer, known: Iterable[sqlite3.Row], skipped: Iterable[sqlite3.Row]) -> None:
         self.changes = Changes()
         self._catalogue, self._roots = writer.catalogue, writer.roots
         self._own = str(writer.path.resolve() / RATED)
         self._absence = Absence(writer.roots)
-        self._unseen = {self._roots.absolute(row): row for row in known}
+        tracks = defaultdict(list)
+        for number, *file in self._catalogue.execute("SELECT id, root, path FROM recordings WHERE track != 0"):
+            tracks[tuple(file)].append(number)
+        self._later_tracks = {min(ids): sorted(ids)[1:] for ids in tracks.values()}
+        self._later_ids = {number for ids in self._later_tracks.values() for number in ids}
+        self._unseen = {self._roots.absolute(row): row for row in known if row["id"] not in self._later_ids}
+        self._replaced: dict[str, int] = {}
         self._unseen_skipped = {self._roots.absolute(row): row for row in skipped}
-        self._seen: set[str] = set()
         self._mount_height = cache(mount_height)
 
     def see_folder(self, root: Root) -> None:
@@ -97,9 +108,9 @@ class _Comparison:
                 self._see(root, path, FileState.of(status, self._mount_height(str(Path(path).parent))))
 
     def _see(self, root: Root, path: str, state: FileState) -> None:
-        if path in self._seen:
+        if path in self.changes.seen:
             return
-        self._seen.add(path)
+        self.changes.seen.add(path)
         changes, row, skipped = self.changes, self._unseen.pop(path, None), self._unseen_skipped.pop(path, None)
         if skipped:
             if skipped["decoder"] == decoder_version() and tuple(skipped[n] for n in state._fields[:2]) == state[:2]:
@@ -107,14 +118,14 @@ class _Comparison:
                 return
             changes.no_longer_skipped.append(skipped)
         if row and row[:3] == state[:3] and row["mount"] == state.mount:
-            changes.unchanged += 1
+            changes.unchanged += len(self._tracks(row["id"]))
         elif row and row["size"] == state.size and _holds_the_same(row, path, state):
-            changes.unchanged += 1
+            changes.unchanged += len(self._tracks(row["id"]))
             changes.touched.append((row["id"], Place(self._roots.by_id[row["root"]], path, state)))
         else:
             changes.to_analyse.append(Place(root, path, state))
             if row:
-                changes.replaced[path] = row["id"]
+                self._replaced[path] = row["id"]
 
     def account_for_the_unseen(self) -> None:
         for path, row in [*self._unseen.items(), *self._unseen_skipped.items()]:
@@ -131,7 +142,7 @@ class _Comparison:
     def follow_moves(self) -> None:
         """Find, for each file that would be analysed, a recording of the same bytes that has left its place."""
         changes, new = self.changes, []
-        vacated = changes.gone | set(changes.replaced.values())
+        vacated = changes.gone | set(self._replaced.values())
         has_size = cache(lambda n: self._catalogue.execute("SELECT 1 FROM recordings WHERE size = ?", (n,)).fetchone())
         alike = cache(lambda size, glimpsed: self._alike(size, glimpsed, vacated))
         for place in changes.to_analyse:
@@ -143,17 +154,31 @@ class _Comparison:
                 new.append(place)
         moved = {number for number, _ in changes.moved}
         pending = {place.path for place in new}
-        changes.gone |= {number for path, number in changes.replaced.items() if path not in pending}
+        changes.gone |= {number for path, number in self._replaced.items() if path not in pending}
         changes.gone -= moved
         changes.away = {number: folder for number, folder in changes.away.items() if number not in moved}
-        changes.replaced = {path: n for path, n in changes.replaced.items() if path in pending and n not in moved}
+        self._replaced = {path: n for path, n in self._replaced.items() if path in pending and n not in moved}
         changes.to_analyse = new
+
+    def include_other_tracks(self) -> None:
+        """What happens to a file happens to the recording of each of its sound tracks."""
+        changes = self.changes
+        changes.replaced = {path: self._tracks(number) for path, number in self._replaced.items()}
+        changes.gone = {track for number in changes.gone for track in self._tracks(number)}
+        changes.away = {track: folder for number, folder in changes.away.items() for track in self._tracks(number)}
+        for placed in (changes.touched, changes.moved, changes.twins):
+            placed[:] = [(track, place) for number, place in placed for track in self._tracks(number)]
+
+    def _tracks(self, first: int) -> list[int]:
+        return [first, *self._later_tracks.get(first, ())]
 
     def _alike(self, size: int, glimpsed: int, vacated: set[int]) -> tuple[list[sqlite3.Row], dict[str, sqlite3.Row]]:
         """The recordings that may have these bytes: those that left their place, and the others by their real path."""
         left, stayed = [], {}
         query = f"SELECT {_COLUMNS} FROM recordings WHERE size = ? AND glimpse = ?"
         for row in self._catalogue.execute(query, (size, glimpsed)).fetchall():
+            if row["id"] in self._later_ids:
+                continue
             path = self._roots.absolute(row)
             if row["id"] in vacated or not os.path.exists(path):  # noqa: PTH110
                 left.append(row)
@@ -167,12 +192,12 @@ class _Comparison:
             if real == place.path and _holds_the_same(row, real, state):
                 changes.moved.append((stayed.pop(real)["id"], place))
             else:
-                changes.unchanged += 1
+                changes.unchanged += len(self._tracks(row["id"]))
             return True
         row = next(
             (row for row in left if (row["inode"], row["modified_ns"]) == (state.inode, state.modified_ns)), None
         )
-        if left and (row is None or row["id"] == changes.replaced.get(place.path)):
+        if left and (row is None or row["id"] == self._replaced.get(place.path)):
             content = digest(place.path)
             row = next((row for row in left if row["digest"] == content), None)
         if row is None:

@@ -4,7 +4,6 @@ They are plain subprocesses: `multiprocessing` would import the user's script ag
 """
 
 import json
-import logging
 import os
 import pickle
 import queue
@@ -18,10 +17,9 @@ from contextlib import suppress
 from typing import Any
 
 from earmark.errors import EarmarkError
+from earmark.indexing.jobs import Job, Outcome
 from earmark.indexing.report import Failure
-from earmark.storage.writer import Analysed
 
-Outcome = Analysed | Failure
 PATIENCE_SECONDS = 60  # with no sign of life: long enough for a sleeping disk or a busy network to answer
 _START_SECONDS = 600  # compiling included
 _START = (
@@ -62,7 +60,7 @@ class _Worker:
                 self._answers.put(pickle.load(answers))
         self._answers.put(None)
 
-    def ask(self, request: bool | list[str]) -> None:
+    def ask(self, request: bool | list[Job]) -> None:
         assert self._process.stdin
         with suppress(OSError, ValueError):  # `answer` reports a worker that has died
             pickle.dump(request, self._process.stdin)
@@ -101,22 +99,22 @@ class Workers:
         self._idle: list[_Worker] = []
         self._all: set[_Worker] = set()
         self._lock, self._compiling = threading.Lock(), threading.Lock()
-        self._closed = self._announced = False
+        self._closed = False
 
-    def analyse(self, paths: Sequence[str], beat: Callable[[str, float], None] | None = None) -> list[Outcome]:
-        """An outcome for each path. `beat` is told now and then what share of a long file has been read."""
+    def analyse(self, jobs: Sequence[Job], beat: Callable[[str, float], None] | None = None) -> list[Outcome]:
+        """An outcome for each job. `beat` is told now and then what share of a long file has been read."""
         outcomes: list[Outcome] = []
         retried = None
-        while len(outcomes) < len(paths):
+        while len(outcomes) < len(jobs):
             worker = self._take()
             try:
-                worker.ask(list(paths[len(outcomes) :]))
-                while len(outcomes) < len(paths):
+                worker.ask(list(jobs[len(outcomes) :]))
+                while len(outcomes) < len(jobs):
                     answer = worker.answer(PATIENCE_SECONDS)
                     if not isinstance(answer, float):
                         outcomes.append(answer)
                     elif beat:
-                        beat(paths[len(outcomes)], answer)
+                        beat(jobs[len(outcomes)].path, answer)
                 self._idle.append(worker)
             except _LostError as lost:
                 self._discard(worker)
@@ -147,10 +145,10 @@ class Workers:
         """On a first run one worker compiles, and the others then load what it has cached."""
         worker.ask(False)
         if not worker.answer(_START_SECONDS):
+            from earmark.compiled import announce_compiling  # Numba need not be loaded before a worker has started
+
             with self._compiling:
-                if not self._announced:
-                    self._announced = True
-                    logging.getLogger("earmark").info("Compiling for this processor. Each part is compiled only once.")
+                announce_compiling()
                 worker.ask(True)
                 worker.answer(_START_SECONDS)
         worker.warm = True

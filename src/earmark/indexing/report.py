@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from earmark.storage.coverage import Incomplete
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -34,6 +36,8 @@ class IndexReport:
     moved: int
     removed: int
     unchanged: int
+    completed: int
+    """Those that gained a missing or stale analysis. They are also counted as unchanged or moved."""
     seconds: float
     """Of the audio that was added or updated."""
     skipped: tuple[Problem, ...]
@@ -44,6 +48,8 @@ class IndexReport:
     """Files that were indexed in spite of damage."""
     unreachable: tuple[Problem, ...]
     """Folders that are missing or empty. Their recordings are kept."""
+    incomplete: Incomplete | None
+    """The recordings of the whole library that still lack an analysis, if there are any."""
 
 
 @dataclass(frozen=True)

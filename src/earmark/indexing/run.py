@@ -1,15 +1,17 @@
 """One run's analyses: handed out in batches, longest first, and committed every few seconds."""
 
 import os
+import sqlite3
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.indexing.executors import Analysts
+from earmark.indexing.jobs import Backfill, Job, Outcome
 from earmark.indexing.plan import Changes
-from earmark.indexing.pool import Outcome
 from earmark.indexing.report import Failure, Problem, Progress, decoder_version
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, Writer
@@ -23,23 +25,55 @@ _BATCH_WORK = 2_000_000
 _BULK = {".wav": 10, ".aif": 10, ".aiff": 10, ".w64": 10, ".caf": 10, ".flac": 4, ".mp4": 10, ".mkv": 20, ".mov": 20}
 
 
+@dataclass(frozen=True)
+class Task:
+    """A job, and what the library does with its outcome."""
+
+    place: Place
+    job: Job
+    replaces: Sequence[int]
+    """The file's present recordings, which go if it is analysed anew."""
+    reserved_id: int | None = None
+    """For the first recording of a file that is known to be new."""
+    part: int = 0
+    """The part that a backfill is for."""
+
+    @property
+    def work(self) -> int:
+        if self.job.known and not any(known.lacks for known in self.job.known):  # most likely, only a header is read
+            return _FILE_WORK
+        return _FILE_WORK + self.place.state.size // _BULK.get(os.path.splitext(self.place.path)[1].lower(), 1)  # noqa: PTH122
+
+
+def new_file_tasks(writer: Writer, changes: Changes, versions: Mapping[str, str]) -> list[Task]:
+    """A task for each new or changed file. Their ids are reserved here, in the order of their paths."""
+    places = zip(changes.to_analyse, writer.reserve_ids(len(changes.to_analyse)), strict=True)
+    return [Task(place, Job(place.path, versions), changes.replaced.get(place.path, []), n) for place, n in places]
+
+
 class Run:
-    """Analyses `changes.to_analyse`, which get the reserved `ids` in their order, and counts what came of it."""
+    """Does `tasks`, and counts what came of them. `retried` are rows of `skipped` that go with their files' commits."""
 
     def __init__(
-        self, writer: Writer, changes: Changes, ids: Sequence[int], progress: Callable[[Progress], None] | None
+        self,
+        writer: Writer,
+        tasks: Sequence[Task],
+        retried: Sequence[sqlite3.Row],
+        progress: Callable[[Progress], None] | None,
     ) -> None:
-        self.added = self.updated = self.removed = 0
+        self.added = self.updated = self.removed = self.completed = 0
         self.seconds = 0.0
+        """Of the audio that was added or updated."""
         self.skipped: list[Problem] = []
         self.warnings: list[Problem] = []
-        self._writer, self._changes, self._progress = writer, changes, progress
-        self._ids = {place.path: number for place, number in zip(changes.to_analyse, ids, strict=True)}
-        self._work = {place.path: _work(place) for place in changes.to_analyse}
-        self._skipped_before = {writer.roots.absolute(row): row for row in changes.no_longer_skipped}
+        self._writer, self._tasks, self._progress = writer, tasks, progress
+        self._work = {task.place.path: task.work for task in tasks}
+        self._skipped_before = {writer.roots.absolute(row): row for row in retried}
         self._total_work, self._done_work, self._done_files = sum(self._work.values()), 0, 0
+        self._done_seconds = 0.0
+        self._uncommitted = Counter(task.part for task in tasks)
         self._shares: dict[str, float] = {}
-        self._finished: list[tuple[Place, Outcome]] = []
+        self._finished: list[tuple[Task, Outcome]] = []
 
     def beat(self, path: str, share: float) -> None:
         self._shares[path] = share
@@ -47,71 +81,99 @@ class Run:
     def analyse(self, analysts: Analysts, upkeep: Upkeep) -> None:
         width = analysts.count()
         waiting = deque(self._batches(width))
-        running: dict[Future[list[Outcome]], list[Place]] = {}
+        running: dict[Future[list[Outcome]], list[Task]] = {}
         last_commit, committed_seconds = time.monotonic(), 0.0
         try:
             while waiting or running:
                 while waiting and len(running) < 2 * width:  # a spare batch each, to last through a commit
                     batch = waiting.popleft()
-                    running[analysts.submit([place.path for place in batch])] = batch
+                    running[analysts.submit([task.job for task in batch])] = batch
                 self._report()
                 for future in wait(running, _TICK_SECONDS, FIRST_COMPLETED).done:
-                    self._receive(running.pop(future), future.result())
+                    for task, outcome in zip(running.pop(future), future.result(), strict=True):
+                        self._receive(task, outcome)
                 overdue = time.monotonic() - last_commit > COMMIT_SECONDS
-                if overdue or self.seconds - committed_seconds > _COMMIT_AUDIO_SECONDS:
+                if overdue or self._done_seconds - committed_seconds > _COMMIT_AUDIO_SECONDS:
                     if self._commit() and (waiting or running):
-                        upkeep.keep_up()
-                    last_commit, committed_seconds, width = time.monotonic(), self.seconds, analysts.count()
+                        upkeep.keep_up([part for part, count in self._uncommitted.items() if not count])
+                    last_commit, committed_seconds, width = time.monotonic(), self._done_seconds, analysts.count()
         finally:
             self._commit()
         self._report()
 
-    def _batches(self, width: int) -> Iterator[list[Place]]:
-        """Long files go first, so that no core is left with one at the end. Short ones travel together."""
+    def _batches(self, width: int) -> Iterator[list[Task]]:
+        """Long files go first, so that no core is left with one at the end. Short ones travel together.
+
+        New files come before backfills, which go part by part, so that each part is finished and indexed once.
+        """
         batch, work, left = [], 0, self._total_work
-        for place in sorted(self._changes.to_analyse, key=lambda place: -self._work[place.path]):
-            batch.append(place)
-            work += self._work[place.path]
+        for task in sorted(self._tasks, key=lambda task: (task.part, -self._work[task.place.path])):
+            batch.append(task)
+            work += self._work[task.place.path]
             if work >= min(_BATCH_WORK, left / (2 * width)):
                 yield batch
                 batch, work, left = [], 0, left - work
 
-    def _receive(self, batch: Sequence[Place], outcomes: Sequence[Outcome]) -> None:
-        for place, outcome in zip(batch, outcomes, strict=True):
-            self._finished.append((place, outcome))
-            self._shares.pop(place.path, None)
-            self._done_work += self._work[place.path]
-            self._done_files += 1
-            if isinstance(outcome, Failure):
-                self.skipped.append(Problem(Path(place.path), outcome.reason))
-            else:
-                self.seconds += outcome.seconds
-                self.warnings += [Problem(Path(place.path), outcome.warning)] if outcome.warning else []
+    def _receive(self, task: Task, outcome: Outcome) -> None:
+        path = task.place.path
+        self._finished.append((task, outcome))
+        self._shares.pop(path, None)
+        self._done_work += self._work[path]
+        self._done_files += 1
+        if isinstance(outcome, Failure):
+            self.skipped.append(Problem(Path(path), outcome.reason))
+            return
+        new, warnings = _new_tracks(outcome), []
+        if isinstance(outcome, Backfill):
+            self._done_seconds += sum(known.seconds for known in task.job.known if known.lacks)
+            warnings = [outcome.warning]
+        self.seconds += sum(analysed.seconds for analysed in new)
+        self._done_seconds += sum(analysed.seconds for analysed in new)
+        warnings += [analysed.warning for analysed in new]
+        self.warnings += [Problem(Path(path), warning) for warning in dict.fromkeys(warnings) if warning]
 
     def _commit(self) -> bool:
-        """A changed file's old recording goes in the commit that brings its new one, or that finds it unreadable."""
+        """A changed file's old recordings go in the commit that brings its new ones, or that finds it unreadable.
+
+        A backfill that fails changes nothing, and the next run tries it again.
+        """
         finished, self._finished = self._finished, []
         if not finished:
             return False
-        writer, replaced = self._writer, self._changes.replaced
-        good = [(self._ids[place.path], place, outcome) for place, outcome in finished if isinstance(outcome, Analysed)]
-        bad = [(place, outcome) for place, outcome in finished if isinstance(outcome, Failure)]
+        writer, added, updated, removed = self._writer, [], 0, 0
+        backfills = [outcome for _, outcome in finished if isinstance(outcome, Backfill)]
+        analyses = {number: found for backfill in backfills for number, found in backfill.analyses.items()}
         with writer.transaction():
-            writer.unskip(self._skipped_before[p.path] for p, _ in finished if p.path in self._skipped_before)
-            updated = writer.remove(replaced[place.path] for _, place, _ in good if place.path in replaced)
-            self.removed += writer.remove(replaced[p.path] for p, why in bad if why.lasting and p.path in replaced)
-            writer.add(good)
-            for place, failure in bad:
-                writer.skip(place, failure.reason, decoder_version() if failure.lasting else None)
-        self.added, self.updated = self.added + len(good) - updated, self.updated + updated
+            paths = (task.place.path for task, _ in finished)
+            writer.unskip(self._skipped_before[path] for path in paths if path in self._skipped_before)
+            for task, outcome in finished:
+                if isinstance(outcome, Failure):
+                    if not task.job.known:
+                        removed += writer.remove(task.replaces) if outcome.lasting else 0
+                        writer.skip(task.place, outcome.reason, decoder_version() if outcome.lasting else None)
+                    continue
+                new = _new_tracks(outcome)
+                if isinstance(outcome, Backfill):
+                    writer.number_tracks(outcome.tracks)
+                else:
+                    gone = writer.remove(task.replaces)
+                    updated, removed = updated + min(gone, len(new)), removed + max(gone - len(new), 0)
+                ids = [] if task.reserved_id is None else [task.reserved_id]
+                ids += writer.reserve_ids(len(new) - len(ids))
+                added += [(number, task.place, analysed) for number, analysed in zip(ids, new, strict=True)]
+            writer.add(added)
+            writer.backfill(analyses)
+        self._uncommitted.subtract(task.part for task, _ in finished)
+        self.added, self.updated = self.added + len(added) - updated, self.updated + updated
+        self.removed, self.completed = self.removed + removed, self.completed + len(analyses)
         return True
 
     def _report(self) -> None:
         if self._progress:
             work = self._done_work + sum(self._work[path] * share for path, share in self._shares.copy().items())
             done = {"files_done": self._done_files, "files": len(self._work)}
-            self._progress(Progress(**done, seconds=self.seconds, fraction=work / self._total_work))
+            self._progress(Progress(**done, seconds=self._done_seconds, fraction=work / self._total_work))
 
 
-def _work(place: Place) -> int:
-    return _FILE_WORK + place.state.size // _BULK.get(os.path.splitext(place.path)[1].lower(), 1)  # noqa: PTH122
+def _new_tracks(outcome: list[Analysed] | Backfill) -> Sequence[Analysed]:
+    return outcome.added if isinstance(outcome, Backfill) else outcome

@@ -7,19 +7,23 @@ import queue
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 from numba.core import event
 
-from earmark.analysis import analyse
+from earmark.analysis import analyse, by_extractor, extractors_of
 from earmark.arrays import Floats
-from earmark.audio import RATE
+from earmark.audio import RATE, SoundTrack
 from earmark.audio.decoder import Decoder, read
 from earmark.errors import AudioError
+from earmark.indexing.jobs import Backfill, Job, Outcome
 from earmark.indexing.report import Failure
+from earmark.storage.catalogue import ONLY_TRACK, UNKNOWN_TRACK
 from earmark.storage.compaction import PART_SECONDS
 from earmark.storage.identity import digest, glimpse
 from earmark.storage.writer import Analysed
@@ -27,35 +31,110 @@ from earmark.storage.writer import Analysed
 _BEAT_SECONDS = 0.25
 
 
-def analyse_file(path: str, beat: Callable[[float], None]) -> Analysed | Failure:
+def analyse_file(job: Job, beat: Callable[[float], None]) -> Outcome:
     """Decode and analyse one file. `beat` is told now and then what share of it has been read."""
-    decoder, last_beat = Decoder(path), time.monotonic()
-
-    def alive(share: float = 0.0) -> None:
-        nonlocal last_beat
-        if time.monotonic() - last_beat > _BEAT_SECONDS:
-            last_beat = time.monotonic()
-            beat(share)
-
-    def chunks() -> Iterator[Floats]:
-        samples = 0
-        for chunk in decoder:
-            if (samples := samples + len(chunk)) > PART_SECONDS * RATE:
-                raise AudioError(path, f"it is longer than {PART_SECONDS // 3600} hours; split it")
-            alive(decoder.share_read)
-            yield chunk
-
     try:
-        glimpsed, digested = glimpse(path), digest(path, alive)  # first, so that an edit meanwhile shows later
-        analysis = analyse(chunks())
+        file = _FileAnalysis(job, beat)
+        return (file.backfill() if job.known else None) or file.all_tracks()
     except AudioError as error:
         return Failure(error.cause, lasting=not isinstance(error.__cause__, OSError))
     except OSError as error:
         return Failure(f"it cannot be read ({error.strerror or error})", lasting=False)
     except Exception as error:  # whatever one file brings about, the others are indexed
         return Failure(f"its analysis failed ({error!r})", lasting=False)
-    warning = "; ".join(decoder.warnings) or None
-    return Analysed(**vars(analysis), facts=decoder.facts, warning=warning, glimpse=glimpsed, digest=digested)
+
+
+class _FileAnalysis:
+    def __init__(self, job: Job, beat: Callable[[float], None]) -> None:
+        self._job, self._beat, self._last_beat = job, beat, time.monotonic()
+        self._tracks_done = 0
+
+    def all_tracks(self) -> list[Analysed]:
+        """Every sound track that can be decoded, the default one first. The others are named in a warning."""
+        decoder = Decoder(self._job.path)
+        default = self._attempt(decoder)
+        found = {decoder.track: default} | self._other_tracks(decoder)
+        if not any(isinstance(one, Analysed) for one in found.values()):
+            raise cast(AudioError, default)
+        first, *others = (one for one in found.values() if isinstance(one, Analysed))
+        warning = "; ".join(filter(None, [first.warning, *_left_out(found)])) or None
+        return [replace(first, warning=warning, is_default=first is default), *others]
+
+    def backfill(self) -> Backfill | None:
+        """None if the file is no longer the indexed sound, so that new rows would not line up with the stored ones."""
+        analyses, tracks, others = {}, {}, dict[int, Analysed | AudioError]()
+        for known in self._job.known:
+            decoder = Decoder(SoundTrack(self._job.path, known.track if known.track > 0 else None))
+            if known.lacks:
+                if self._identity[1] != self._job.digest:
+                    return None
+                analysed = self._analyse(decoder, known.lacks)
+                if analysed.seconds != known.seconds:  # the same bytes, read by another version of the decoder
+                    return None
+                analyses[known.recording] = analysed.analyses
+            if known.track == UNKNOWN_TRACK:
+                if not known.lacks:
+                    next(iter(decoder))  # only to read the header
+                if decoder.tracks > 1 and self._identity[1] != self._job.digest:
+                    return None
+                tracks[known.recording], others = _track(decoder), self._other_tracks(decoder)
+        added = [one for one in others.values() if isinstance(one, Analysed)]
+        return Backfill(analyses, tracks, added, "; ".join(_left_out(others)) or None)
+
+    def _other_tracks(self, decoder: Decoder) -> dict[int, Analysed | AudioError]:
+        numbers = (number for number in range(1, decoder.tracks + 1) if number != decoder.track)
+        return {number: self._attempt(Decoder(SoundTrack(self._job.path, number))) for number in numbers}
+
+    @cached_property
+    def _identity(self) -> tuple[int, bytes]:
+        """The file's glimpse and digest. They are taken before it is decoded, so that an edit meanwhile shows later."""
+        return glimpse(self._job.path), digest(self._job.path, self._alive)
+
+    def _attempt(self, decoder: Decoder) -> Analysed | AudioError:
+        """One track's fault costs only that track. A read error may pass, so it fails the file until the next run."""
+        try:
+            return self._analyse(decoder, list(self._job.versions))
+        except AudioError as error:
+            if isinstance(error.__cause__, OSError):
+                raise
+            return error
+
+    def _analyse(self, decoder: Decoder, names: Sequence[str]) -> Analysed:
+        extractors = extractors_of({name: self._job.versions[name] for name in names})
+        glimpsed, digested = self._identity
+        analysis = analyse(self._chunks(decoder), extractors)
+        self._tracks_done += 1
+        return Analysed(
+            seconds=analysis.seconds,
+            analyses=by_extractor(analysis.tables, extractors),
+            facts=decoder.facts,
+            glimpse=glimpsed,
+            digest=digested,
+            warning="; ".join(decoder.warnings) or None,
+            track=_track(decoder),
+            is_default=False,
+        )
+
+    def _chunks(self, decoder: Decoder) -> Iterator[Floats]:
+        samples = 0
+        for chunk in decoder:
+            if (samples := samples + len(chunk)) > PART_SECONDS * RATE:
+                raise AudioError(decoder.name, f"it is longer than {PART_SECONDS // 3600} hours; split it")
+            self._alive((self._tracks_done + decoder.share_read) / decoder.tracks)
+            yield chunk
+
+    def _alive(self, share: float = 0.0) -> None:
+        if time.monotonic() - self._last_beat > _BEAT_SECONDS:
+            self._last_beat = time.monotonic()
+            self._beat(share)
+
+
+def _left_out(tracks: Mapping[int, Analysed | AudioError]) -> list[str]:
+    return [f"sound track {n} is left out: {one.cause}" for n, one in tracks.items() if isinstance(one, AudioError)]
+
+
+def _track(decoder: Decoder) -> int:
+    return decoder.track if decoder.tracks > 1 else ONLY_TRACK
 
 
 class _NotCompiledError(BaseException):
@@ -84,7 +163,7 @@ def _warm_up(may_compile: bool) -> bool:
 
 def serve(answers_fd: int) -> None:
     """Answer requests until the parent closes the pipe, or dies."""
-    requests: queue.SimpleQueue[bool | list[str]] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[bool | list[Job]] = queue.SimpleQueue()
     answers = os.fdopen(answers_fd, "wb")
 
     def listen() -> None:
@@ -104,5 +183,5 @@ def serve(answers_fd: int) -> None:
         if isinstance(request, bool):
             send(_warm_up(request))
         else:
-            for path in request:
-                send(analyse_file(path, send))
+            for job in request:
+                send(analyse_file(job, send))

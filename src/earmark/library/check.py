@@ -1,24 +1,24 @@
 """Verifying a library, and rebuilding what is damaged."""
 
+import os
 import sqlite3
-from contextlib import closing
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from earmark.audio.files import FileState
 from earmark.errors import LibraryError
 from earmark.indexing.plan import scan
 from earmark.indexing.report import Problem
 from earmark.library.index import apply
-from earmark.storage.catalogue import broken_catalogue, connect, library_errors
-from earmark.storage.contents import Contents, StoredPart
-from earmark.storage.partfiles import analysis_checksum
+from earmark.storage.catalogue import CATALOGUE, broken_catalogue, library_errors, reading
+from earmark.storage.contents import Contents, StoredAnalysis
+from earmark.storage.coverage import to_backfill
 from earmark.storage.roots import Roots
 from earmark.storage.store import Store
-from earmark.storage.writer import Place, Writer, writing
+from earmark.storage.upkeep import Upkeep
+from earmark.storage.writer import Writer, writing
 
 _LOST = "its stored analysis was damaged"
-_RELEASE_SECONDS = 3600
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,7 @@ class CheckReport:
     """What was found, before any repair."""
     repaired: bool = False
     lost: tuple[Problem, ...] = ()
-    """Damaged recordings whose audio could not be read again. They are listed as skipped until it can."""
+    """Recordings whose damaged analyses could not be computed again. They stay, and a later `add` completes them."""
 
     @property
     def sound(self) -> bool:
@@ -42,7 +42,9 @@ class _Findings:
     files: int = 1
     recordings: int = 0
     damage: list[Problem] = field(default_factory=list)
-    bad_recordings: list[sqlite3.Row] = field(default_factory=list)
+    bad_recordings: dict[int, sqlite3.Row] = field(default_factory=dict)
+    bad_analyses: dict[StoredAnalysis, list[int]] = field(default_factory=dict)
+    """For each, the recordings whose rows in it are sound."""
     bad_parts: list[int] = field(default_factory=list)
     bad_indexes: list[tuple[int, str]] = field(default_factory=list)
     bad_fits: list[str] = field(default_factory=list)
@@ -61,30 +63,31 @@ def check(store: Store, *, repair: bool = False) -> CheckReport:
 
 
 def _examine(library: Path) -> _Findings:
-    with closing(connect(library)) as catalogue, library_errors(library):
-        catalogue.execute("BEGIN")
+    with reading(library) as (catalogue, _):
         if (verdict := catalogue.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise broken_catalogue(library, " ".join(verdict.split()))
         contents, roots = Contents.read(catalogue, library), Roots(catalogue, library)
         rows = catalogue.execute("SELECT * FROM recordings ORDER BY id").fetchall()
     found = _Findings(recordings=len(rows))
-    by_part: dict[int, list[sqlite3.Row]] = {number: [] for number in contents.parts}
+    by_part: dict[int, dict[int, sqlite3.Row]] = {number: {} for number in contents.parts}
     for row in rows:
         if row["part"] not in by_part or row["root"] not in roots.by_id:
             raise broken_catalogue(library, f"recording {row['id']} belongs nowhere")
-        by_part[row["part"]].append(row)
+        by_part[row["part"]][row["id"]] = row
+    _examine_analyses(contents.pending, {row["id"]: row for row in rows}, found)
     for part in contents.parts.values():
-        found.files += 1 + len(part.indexes)
-        bad = _damaged_recordings(part, by_part[part.id])
-        if bad or not part.file.intact() or part.recordings != len(by_part[part.id]):
+        if not _examine_analyses(part.analyses, by_part[part.id], found):
             found.bad_parts.append(part.id)
-            found.bad_recordings += bad
-            found.damage.append(Problem(part.file.path, "these analyses are missing or fail their checksum"))
-            found.damage += [Problem(Path(roots.absolute(row)), _LOST) for row in bad]
+        elif part.recordings != len(by_part[part.id]):
+            found.bad_parts.append(part.id)
+            found.damage.append(Problem(library / CATALOGUE, f"its count of the recordings in part {part.id} is wrong"))
+        found.files += len(part.indexes)
         for engine, index in part.indexes.items():
-            if not index.intact():
+            if not index.file.intact():
                 found.bad_indexes.append((part.id, engine))
-                found.damage.append(Problem(index.path, f"this index for {engine} is missing or fails its checksum"))
+                reason = f"this index for {engine} is missing or fails its checksum"
+                found.damage.append(Problem(index.file.path, reason))
+    found.damage += [Problem(Path(roots.absolute(row)), _LOST) for row in found.bad_recordings.values()]
     for name, stored in contents.engines.items():
         found.files += stored.fit is not None
         if stored.fit and not stored.fit.intact():
@@ -93,37 +96,49 @@ def _examine(library: Path) -> _Findings:
     return found
 
 
-def _damaged_recordings(part: StoredPart, rows: list[sqlite3.Row]) -> list[sqlite3.Row]:
-    bad, held_seconds = [], 0.0
-    for row in rows:
-        try:
-            if analysis_checksum(part.file.analysis(row["id"])) != row["checksum"]:
-                bad.append(row)
-        except LibraryError:
-            bad.append(row)
-        if (held_seconds := held_seconds + row["seconds"]) > _RELEASE_SECONDS:
-            held_seconds = 0
-            part.file.release()
-    return bad
+def _examine_analyses(analyses: Sequence[StoredAnalysis], rows: Mapping[int, sqlite3.Row], found: _Findings) -> bool:
+    """Whether these analyses of the recordings `rows` are sound. What is not is noted in `found`."""
+    bad_files = {file: not file.intact() for file in {analysis.file: None for analysis in analyses}}
+    for analysis in analyses:
+        held = list(rows) if analysis.held is None else [number for number in analysis.held.tolist() if number in rows]
+        bad = {number: rows[number] for number in held if not _is_intact(analysis, rows[number])}
+        if bad:
+            bad_files[analysis.file] = True
+            found.bad_recordings |= bad
+        if bad_files[analysis.file]:
+            found.bad_analyses[analysis] = [number for number in held if number not in bad]
+        analysis.file.release()
+    found.files += len(bad_files)
+    reason = "these analyses are missing or fail their checksum"
+    found.damage += [Problem(file.path, reason) for file, is_bad in bad_files.items() if is_bad]
+    return not any(bad_files.values())
+
+
+def _is_intact(analysis: StoredAnalysis, row: sqlite3.Row) -> bool:
+    try:
+        return analysis.is_intact(row["id"], row["format_1_checksum"])
+    except LibraryError:
+        return False
 
 
 def _repair(store: Store, writer: Writer, found: _Findings) -> tuple[Problem, ...]:
-    """A damaged recording becomes a skipped file first, so that it is tried again even if this run is stopped."""
-    roots = writer.roots
-    places = [
-        Place(roots.by_id[row["root"]], roots.absolute(row), FileState(*(row[name] for name in FileState._fields)))
-        for row in found.bad_recordings
-    ]
+    """A damaged analysis becomes a missing one first, so that any later run completes it if this one is stopped."""
     with writer.transaction() as catalogue:
-        for place in places:
-            writer.skip(place, _LOST, None)
-        writer.remove(row["id"] for row in found.bad_recordings)
+        for analysis, sound in found.bad_analyses.items():
+            writer.narrow_analysis(analysis, sound)
         for part in found.bad_parts:  # a slot too many makes even a part that lost nothing be written again
             catalogue.execute("UPDATE parts SET settled = 0, slots = slots + 1 WHERE id = ?", (part,))
             catalogue.execute("DELETE FROM indexes WHERE part = ?", (part,))
         catalogue.executemany("DELETE FROM indexes WHERE part = ? AND engine = ?", found.bad_indexes)
         catalogue.executemany("UPDATE engines SET version = -1, fit = NULL WHERE name = ?", zip(found.bad_fits))
         writer.drop_unused()
-    changes = scan(writer, [], [(place.root, place.path) for place in places], everything=False)
+    Upkeep(writer, store.registry).finish()
+    paths = {number: writer.roots.absolute(row) for number, row in found.bad_recordings.items()}
+    # Only files that are there: a repair forgets no recording, since it does not look for where a file has gone.
+    present = [(row, paths[n]) for n, row in found.bad_recordings.items() if os.path.isfile(paths[n])]  # noqa: PTH113
+    with library_errors(store.path):
+        changes = scan(writer, [], [(writer.roots.by_id[row["root"]], path) for row, path in present], everything=False)
     apply(store, writer, changes)
-    return tuple(Problem(Path(place.path), _LOST) for place in places if not writer.roots.rows_at(place.path))
+    with library_errors(store.path):
+        lacking = to_backfill(writer.catalogue, store.registry.versions)
+    return tuple(Problem(Path(path), _LOST) for number, path in paths.items() if number in lacking)

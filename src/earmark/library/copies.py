@@ -13,10 +13,11 @@ from earmark.copies.ranges import shared_range
 from earmark.copies.scanner import LIVE, Copy, Scanner, find_copies
 from earmark.features.blocks import HOP_SECONDS
 from earmark.library.results import LEAST_COPY_SCORE, Match
+from earmark.storage.parts import Part
 from earmark.storage.snapshot import Snapshot
 from earmark.storage.store import Store
 
-CLIP = Extractor(clips.rows)
+CLIP = Extractor("clip", 1, clips.__name__)
 """What `copies_of` needs of a clip."""
 
 # The score only orders copies that have already passed the threshold. Its weights are preferences, not fitted values.
@@ -34,7 +35,7 @@ _FULL_CHANGE = 0.03  # half a semitone beyond that is clearly a changed copy, an
 
 def copies_of(snapshot: Snapshot, analysis: Analysis, *, name: str, under: PathName | None = None) -> list[Match]:
     """Every copy of a clip that was analysed with `CLIP`, best first."""
-    copies = find_copies(snapshot.parts(under), analysis.tables, analysis.seconds)
+    copies = find_copies(_parts(snapshot, under), analysis.tables, analysis.seconds)
     return sorted(_matches(snapshot, copies, name, analysis.seconds), key=lambda match: -match.score)
 
 
@@ -42,18 +43,22 @@ def stream_copies(
     snapshot: Snapshot, chunks: Iterable[Floats], *, name: str, under: PathName | None = None
 ) -> Iterator[Match]:
     """The copies in a sound of any length, each as soon as it has ended. Memory does not grow with the length."""
-    for copies, seconds in Scanner(snapshot.parts(under)).scan(chunks):
+    for copies, seconds in Scanner(_parts(snapshot, under)).scan(chunks):
         yield from _matches(snapshot, copies, name, seconds)
 
 
 def follow(store: Store, stream: BinaryIO, *, under: PathName | None = None) -> Iterator[Match]:
     """As `stream_copies`, with a delay of a few seconds. Recordings that are indexed meanwhile are searched too."""
     snapshot, decoder = store.snapshot(), Decoder(stream)
-    scanner = Scanner(snapshot.parts(under), LIVE)
+    scanner = Scanner(_parts(snapshot, under), LIVE)
     for copies, seconds in scanner.scan(decoder, round(LIVE.hop_seconds / HOP_SECONDS)):
         yield from _matches(snapshot, copies, decoder.name, seconds)
         snapshot = store.snapshot()
-        scanner.parts = snapshot.parts(under)
+        scanner.parts = _parts(snapshot, under)
+
+
+def _parts(snapshot: Snapshot, under: PathName | None) -> list[Part]:
+    return [part.having("peaks") for part in snapshot.parts(under)]
 
 
 def _matches(snapshot: Snapshot, copies: Sequence[Copy], name: str, clip_seconds: float) -> Iterator[Match]:
@@ -75,6 +80,7 @@ def _matches(snapshot: Snapshot, copies: Sequence[Copy], name: str, clip_seconds
                 title=recording.title,
                 artist=recording.artist,
                 recording=recording.id,
+                track=recording.track,
             )
 
 

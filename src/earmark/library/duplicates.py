@@ -39,6 +39,8 @@ class Duplicate:
     artist: str | None
     recording: int
     """The recording's id in its library."""
+    track: int | None = None
+    """Which sound track of the file it is, counted from 1. None unless the file has several."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class DuplicateGroup:
 
 def duplicates(snapshot: Snapshot, *, under: PathName | None = None) -> list[DuplicateGroup]:
     """See `Library.duplicates`."""
-    parts = snapshot.parts(under)
+    parts = [part.having("frames", "peaks") for part in snapshot.parts(under)]
     linked = partners(parts) if parts else {}
     sounds = {
         recording: StoredSound(part.tables["frames"][slot], part.tables["peaks"][slot])
@@ -121,7 +123,7 @@ def _member(
     relation: Literal["first", "copy", "contained", "overlaps"],
     shared: tuple[SharedWithFirst, ...],
 ) -> Duplicate:
-    facts = ("path", "seconds", "format", "codec", "bit_rate", "size", "title", "artist")
+    facts = ("path", "seconds", "format", "codec", "bit_rate", "size", "title", "artist", "track")
     return Duplicate(
         relation=relation, shared=shared, recording=recording.id, **{name: getattr(recording, name) for name in facts}
     )

@@ -10,12 +10,14 @@ from pathlib import Path
 from earmark.audio import Facts, PathName
 from earmark.cores import core_count
 from earmark.errors import EarmarkError
+from earmark.indexing.backfill import backfill_tasks
 from earmark.indexing.executors import cluster_analysts, local_analysts
 from earmark.indexing.plan import Changes, scan
 from earmark.indexing.report import IndexReport, Problem, Progress
-from earmark.indexing.run import Run
-from earmark.library.engines import check_settings
+from earmark.indexing.run import Run, new_file_tasks
+from earmark.library.index_settings import check_settings
 from earmark.storage.catalogue import library_errors
+from earmark.storage.coverage import incomplete
 from earmark.storage.roots import Root, spellings
 from earmark.storage.store import Store
 from earmark.storage.upkeep import Settings, Upkeep, in_background
@@ -62,7 +64,7 @@ def remove(store: Store, paths: Sequence[PathName]) -> int:
             writer.unskip([row for name in names for row in roots.rows_under(name, "skipped")])
             inside = [root for name in names for root in roots.within(name)]
             writer.drop_roots([*inside, *(root for root in roots if not root.whole)])
-        Upkeep(writer, store.indexers).finish()
+        Upkeep(writer, store.registry).finish()
     return count
 
 
@@ -126,18 +128,20 @@ def apply(
 ) -> IndexReport:
     """Bring the library into line with `changes`, committing as it goes."""
     still_skipped = [Problem(Path(writer.roots.absolute(row)), row["reason"]) for row in changes.still_skipped]
+    versions = store.registry.versions
     with writer.transaction():
-        twins = [(place, _stored(writer, number)) for number, place in changes.twins]
+        twins = [(place, _stored(store, writer, number)) for number, place in changes.twins]
         removed = writer.remove(changes.gone)
         writer.move([*changes.touched, *changes.moved])
         writer.add([(number, *twin) for number, twin in zip(writer.reserve_ids(len(twins)), twins, strict=True)])
         retried = {place.path for place in changes.to_analyse}
         writer.unskip(row for row in changes.no_longer_skipped if writer.roots.absolute(row) not in retried)
-        run = Run(writer, changes, writer.reserve_ids(len(changes.to_analyse)), progress)
-    upkeep = Upkeep(writer, store.indexers, settings)
-    if changes.to_analyse:
+        tasks = [*new_file_tasks(writer, changes, versions), *backfill_tasks(writer, changes.seen - retried, versions)]
+    run = Run(writer, tasks, changes.no_longer_skipped, progress)
+    upkeep = Upkeep(writer, store.registry, settings)
+    if tasks:
         with cluster_analysts(cluster) if cluster else local_analysts(jobs or core_count(), run.beat) as analysts:
-            in_background(store.indexers)  # their imports pass while the workers start
+            in_background(store.registry.indexers)  # their imports pass while the workers start
             run.analyse(analysts, upkeep)
     with writer.transaction():
         vanished = [root for root in writer.roots if not os.path.lexists(root.path)]
@@ -147,6 +151,8 @@ def apply(
         )
         writer.drop_roots([*vanished, *(root for root in writer.roots if not root.whole)])
     upkeep.finish()
+    with library_errors(store.path):
+        left = incomplete(writer.catalogue, versions)
     away = Counter(changes.away.values())
     return IndexReport(
         added=run.added + len(twins),
@@ -154,6 +160,7 @@ def apply(
         moved=len(changes.moved),
         removed=removed + run.removed,
         unchanged=changes.unchanged,
+        completed=run.completed,
         seconds=run.seconds + sum(analysed.seconds for _, analysed in twins),
         skipped=tuple(sorted(run.skipped, key=lambda problem: problem.path)),
         still_skipped=tuple(still_skipped),
@@ -162,11 +169,13 @@ def apply(
             Problem(Path(folder), f"it is missing or empty, and its recordings ({count}) are kept")
             for folder, count in sorted(away.items())
         ),
+        incomplete=left,
     )
 
 
-def _stored(writer: Writer, recording: int) -> Analysed:
+def _stored(store: Store, writer: Writer, recording: int) -> Analysed:
     row = writer.catalogue.execute("SELECT * FROM recordings WHERE id = ?", (recording,)).fetchone()
     facts = Facts(**{field.name: row[field.name] for field in fields(Facts)})
-    tables = writer.contents().parts[row["part"]].file.analysis(recording)
-    return Analysed(tables=tables, facts=facts, **{n: row[n] for n in ("seconds", "glimpse", "digest", "warning")})
+    analyses = writer.contents().parts[row["part"]].extracted(recording, store.registry.extractors)
+    columns = ("seconds", "glimpse", "digest", "warning", "track", "is_default")
+    return Analysed(analyses=analyses, facts=facts, **{name: row[name] for name in columns})

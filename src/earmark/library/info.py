@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from earmark.indexing.absence import is_empty
 from earmark.indexing.report import Problem
-from earmark.storage.catalogue import CATALOGUE, connect, library_errors
+from earmark.storage.catalogue import CATALOGUE, reading
+from earmark.storage.coverage import Incomplete, incomplete
 from earmark.storage.roots import Roots
 from earmark.storage.store import Store
 
@@ -42,12 +42,13 @@ class Info:
     skipped: tuple[Problem, ...]
     warnings: tuple[Problem, ...]
     """Recordings that were indexed in spite of damage."""
+    incomplete: Incomplete | None
+    """The recordings that lack a current analysis, if there are any."""
 
 
 def info(store: Store) -> Info:
     """See `Library.info`."""
-    with closing(connect(store.path)) as catalogue, library_errors(store.path):
-        catalogue.execute("BEGIN")
+    with reading(store.path) as (catalogue, stored_format):
         roots = Roots(catalogue, store.path)
         counts = dict(catalogue.execute("SELECT root, count(*) FROM recordings GROUP BY root").fetchall())
         parts, seconds = catalogue.execute("SELECT count(*), total(seconds) FROM parts").fetchone()
@@ -59,7 +60,7 @@ def info(store: Store) -> Info:
 
         return Info(
             path=store.path,
-            format=catalogue.execute("PRAGMA user_version").fetchone()[0],
+            format=stored_format,
             recordings=sum(counts.values()),
             seconds=seconds,
             size=int(catalogue.execute("SELECT total(size) FROM files").fetchone()[0])
@@ -78,4 +79,5 @@ def info(store: Store) -> Info:
             settings={name: json.loads(settings) for name, settings in engines},
             skipped=problems("SELECT root, path, reason FROM skipped"),
             warnings=problems("SELECT root, path, warning AS reason FROM recordings WHERE warning IS NOT NULL"),
+            incomplete=incomplete(catalogue, store.registry.versions),
         )

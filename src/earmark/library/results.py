@@ -30,6 +30,8 @@ class Match:
     artist: str | None = None
     recording: int
     """The recording's id in its library."""
+    track: int | None = None
+    """Which sound track of the file it is, counted from 1. None unless the file has several."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +45,8 @@ class Neighbour:
     artist: str | None = None
     recording: int
     """The recording's id in its library."""
+    track: int | None = None
+    """Which sound track of the file it is, counted from 1. None unless the file has several."""
 
 
 def plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from earmark.analysis import FRAMES, Analysis, analyse
+from earmark.analysis import FRAMES, VOICE, Analysis, analyse
 from earmark.arrays import Floats
 from earmark.audio import RATE, Clip, PathName
 from earmark.audio.decoder import Decoder
@@ -20,7 +20,7 @@ from earmark.features.waveform import levels
 from earmark.library.copies import CLIP, copies_of, stream_copies
 from earmark.library.results import Match
 from earmark.passages.candidates import Span
-from earmark.passages.cascade import Passage, Search
+from earmark.passages.cascade import Passage, Search, with_fallback
 from earmark.passages.settings import Cascade, Stage
 from earmark.perception.model import default_model, load_model
 from earmark.perception.speech import heard_part
@@ -93,7 +93,7 @@ def search(
     if same:
         copies = sorted(stream_copies(snapshot, reading, name=name, under=under), key=lambda copy: -copy.score)
     else:
-        analysis = analyse(reading, (FRAMES, CLIP))
+        analysis = analyse(reading, (FRAMES, VOICE, CLIP))
         lap("analysis")
         copies = copies_of(snapshot, analysis, name=name, under=under)
     own = snapshot.recording_at(clip) if isinstance(clip, str | os.PathLike) else None
@@ -107,7 +107,7 @@ def search(
         taken = [Span(id_, math.floor(low / STEP_SECONDS), math.ceil(high / STEP_SECONDS)) for id_, low, high in places]
         skipped_frames, heard = heard_part(analysis.tables)
         passages = Search(parts, heard, chosen or default_model(heard), cascade or Cascade(), room, taken)
-        found = passages.run(min_score, lap)
+        found = with_fallback(passages, min_score, lap)
         recordings = snapshot.recordings(passage.span.recording for passage in found)
         matches += [_match(one, recordings[one.span.recording], name, analysis, skipped_frames) for one in found]
     return [
@@ -134,4 +134,5 @@ def _match(passage: Passage, recording: Recording, name: str, clip: Analysis, sk
         title=recording.title,
         artist=recording.artist,
         recording=recording.id,
+        track=recording.track,
     )

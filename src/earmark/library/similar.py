@@ -55,18 +55,20 @@ def similar(
     name, recordings = " + ".join(one.name for one in summaries), snapshot.recordings(ids)
     found = zip((recordings[id_] for id_ in ids.tolist()), distances.tolist(), strict=True)
     return [
-        Neighbour(query=name, path=r.path, distance=distance, title=r.title, artist=r.artist, recording=r.id)
+        Neighbour(
+            query=name, path=r.path, distance=distance, title=r.title, artist=r.artist, recording=r.id, track=r.track
+        )
         for r, distance in found
     ]
 
 
 def summarised(snapshot: Snapshot, clip: Clip | SummarisedClip) -> SummarisedClip:
-    """A clip's summary. That of a recording is read from the library, unless its file has changed since."""
+    """A clip's summary. That of a recording is read from the library, if it is there and the file has not changed."""
     if isinstance(clip, SummarisedClip):
         return clip
     own = snapshot.recording_at(clip) if isinstance(clip, str | os.PathLike) else None
-    stored = own is not None and (own.is_current() or not own.path.exists())
-    tables = unless_silent(snapshot.tables(own.id), clip) if own and stored else summarise(clip)
+    stored = snapshot.tables(own.id) if own and (own.is_current() or not own.path.exists()) else {}
+    tables = unless_silent(stored, clip) if "summary" in stored else summarise(clip)
     return SummarisedClip(clip_name(clip), Example(tables, None if own is None else own.id))
 
 

@@ -39,4 +39,4 @@ def build(tables: Tables, space: Arrays, settings: Mapping[str, Any]) -> Arrays:
     return {"slots": np.flatnonzero(np.diff(tables["summary"].offsets)), "vectors": vectors, "scales": scales}
 
 
-INDEXER = Indexer(NAME, 1, build, fit)
+INDEXER = Indexer(NAME, 1, build, fit, needs=("neighbours",))

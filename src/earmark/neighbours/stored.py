@@ -1,4 +1,4 @@
-"""What a library keeps of each recording for its neighbours. The layout here is part of the library's format.
+"""What a library keeps of each recording for its neighbours. A change here needs a new revision in `analysis.py`.
 
 Each table has one row for a recording, or none for a silent one.
 
@@ -17,6 +17,12 @@ from earmark.neighbours import harmony, rhythm, timbre
 from earmark.neighbours.excerpts import Excerpt, excerpts
 from earmark.neighbours.layout import CEPSTRAL_STATISTICS, CEPSTRAL_STEP, STATISTICS
 
+LAYOUT = {
+    "summary": (np.float16, (STATISTICS,)),
+    "drift": (np.float16, (STATISTICS,)),
+    "wmfcc_summary": (np.int16, (CEPSTRAL_STATISTICS,)),
+    "mfcc_summary": (np.int16, (CEPSTRAL_STATISTICS,)),
+}
 _CEPSTRA = [name + order for name in ("wmfcc", "unweighted_mfcc") for order in ("", "_delta", "_delta_delta")]
 _DRAWS = 2  # excerpts that are described in each block after the first: a third of the work, and nearly the same mean
 _GOLDEN = (5**0.5 - 1) / 2

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.analysis import FRAMES, analyse
+from earmark.analysis import FRAMES, VOICE, analyse
 from earmark.arrays import Array
 from earmark.audio import Clip
 from earmark.audio.decoder import Decoder
@@ -40,7 +40,7 @@ class Sound:
 def read_sound(clip: Clip, start: float | None = None, end: float | None = None) -> Sound:
     """Analyse a clip as `search` does."""
     decoder = Decoder(clip, start=start, end=end)
-    tables = analyse(decoder, [FRAMES]).tables
+    tables = analyse(decoder, [FRAMES, VOICE]).tables
     if is_silent(decoded(tables["frames"], "energy")):
         raise SilentClipError(decoder.name, "it is silent, so there is nothing to compare")
     skipped_frames, features = heard_part(tables)

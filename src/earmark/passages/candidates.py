@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Integers
+from earmark.features.blocks import STEP_FRAMES
 from earmark.features.stretches import TABLES, Stretches
-from earmark.storage.parts import Part
+from earmark.storage.parts import Part, Table, Tables
 
 # `start` and `stop` are steps of the part's tables, and `clip_start` and `clip_stop` steps of the clip.
 CANDIDATE = np.dtype(
@@ -29,22 +30,47 @@ class Span(NamedTuple):
 
 def in_slots(parts: Sequence[Part], number: int, slots: Integers, clip_steps: int) -> Array:
     """A candidate for each of these whole recordings of part `number`."""
-    found, offsets = np.zeros(len(slots), CANDIDATE), parts[number].tables["voice"].offsets
+    found, offsets = np.zeros(len(slots), CANDIDATE), step_offsets(parts[number].tables)
     found["part"], found["recording"], found["clip_stop"] = number, parts[number].ids[slots], clip_steps
     found["origin"] = found["start"] = offsets[slots]
     found["end"] = found["stop"] = offsets[slots + 1]
     return found
 
 
-def rows_of(part: Part) -> Arrays:
-    """The part's frame tables, as plain rows."""
-    return {name: part.tables[name].rows for name in TABLES}
+def step_offsets(tables: Tables) -> Integers:
+    """The steps that bound each slot."""
+    return tables["frames"].offsets // STEP_FRAMES
+
+
+class _GappedRows:
+    """Stands in for the rows of a table that some slots lack, so that it is read by the same steps as `frames`.
+
+    A slot that lacks it reads as zeros. Padding the table itself would copy up to 140 MB for each part.
+    """
+
+    def __init__(self, table: Table, offsets: Integers) -> None:
+        self._table, self._offsets = table, offsets
+
+    def take(self, steps: Integers, axis: int) -> Array:
+        rows, slots = self._table.rows, self._offsets.searchsorted(steps, "right") - 1
+        own = self._table.offsets[slots] + steps - self._offsets[slots]
+        present, taken = own < self._table.offsets[slots + 1], np.zeros((len(steps), *rows.shape[1:]), rows.dtype)
+        taken[present] = rows.take(own[present], axis)
+        return taken
+
+
+def rows_of(tables: Tables) -> Arrays:
+    """A part's frame tables as plain rows, in which a step has the same number in each."""
+    rows, voice = {name: tables[name].rows for name in TABLES}, tables["voice"]
+    if not np.array_equal(voice.offsets, tables["chroma"].offsets):
+        rows["voice"] = cast(Array, _GappedRows(voice, step_offsets(tables)))
+    return rows
 
 
 def by_part(parts: Sequence[Part], found: Array) -> Iterator[tuple[Arrays, Integers]]:
     """Each part's rows, with the numbers of the candidates in it."""
     for number in np.flatnonzero(np.bincount(found["part"])).tolist():
-        yield rows_of(parts[number]), np.flatnonzero(found["part"] == number)
+        yield rows_of(parts[number].tables), np.flatnonzero(found["part"] == number)
 
 
 def stretches(parts: Sequence[Part], found: Array) -> Stretches:

@@ -5,7 +5,7 @@ and the whole recording is matched with the best part of the clip.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,12 +15,12 @@ from earmark.arrays import Array, Flags, Floats
 from earmark.features.blocks import HOP_SECONDS, STEP_FRAMES
 from earmark.features.stretches import Stretches
 from earmark.passages import votes
-from earmark.passages.candidates import CANDIDATE, Span, by_part, in_slots, rows_of, separated, stretches
+from earmark.passages.candidates import CANDIDATE, Span, by_part, in_slots, rows_of, separated, step_offsets, stretches
 from earmark.passages.corroboration import corroborated
 from earmark.passages.index import INDEXER
 from earmark.passages.settings import Cascade
 from earmark.perception import stages
-from earmark.perception.model import Model
+from earmark.perception.model import Model, fallback_model
 from earmark.perception.scale import SIMILAR
 from earmark.storage.parts import Part
 
@@ -76,12 +76,12 @@ class Search:
 
     @cached_property
     def _wanted(self) -> list[Flags]:
-        """Each part's wanted slots, less the recordings that are taken from end to end."""
-        wanted = [part.wanted.copy() for part in self.parts]
+        """Each part's wanted slots that have what the model needs, less those that are taken from end to end."""
+        wanted = [part.having(*self.model.needs).wanted.copy() for part in self.parts]
         for part, flags in zip(self.parts, wanted, strict=True):
             for span in (span for span in self.taken if span.start == 0):
                 for slot in np.flatnonzero(part.ids == span.recording).tolist():
-                    flags[slot] &= span.stop < len(part.tables["voice"][slot])
+                    flags[slot] &= span.stop < len(part.tables["chroma"][slot])
         return wanted
 
     @cached_property
@@ -105,7 +105,7 @@ class Search:
         for number, (part, wanted) in enumerate(zip(self.parts, self._wanted, strict=True)):
             if not self._units[number]:
                 continue
-            index, lengths = part.indexes[INDEXER.name], np.diff(part.tables["voice"].offsets)
+            index, lengths = part.indexes[INDEXER.name], np.diff(step_offsets(part.tables))
             share, short = (self._units[number] / total) ** 0.7, self._is_short(lengths)
             quota = min(int(np.ceil(windows * share)) + len(self.taken), self._units[number])
             if (wanted & ~short).any():
@@ -171,7 +171,7 @@ class Search:
                 scores[batch] = corroborated(scores[batch], passages, self.model)
         for number in np.flatnonzero(short):
             one = finalists[number : number + 1]
-            inner = Stretches.cut(rows_of(self.parts[one["part"][0]]), one["start"], one["stop"])
+            inner = Stretches.cut(rows_of(self.parts[one["part"][0]].tables), one["start"], one["stop"])
             score = self.model.score(inner, Stretches.cut(self.clip.tables, one["clip_start"], one["clip_stop"]))[0]
             scores[number] = 1 + (score - 1) * _partial_credit(inner.lengths[0], self.clip.lengths[0])
         order = np.argsort(-scores, kind="stable")
@@ -181,6 +181,17 @@ class Search:
                 finalists[order].tolist(), scores[order].tolist(), strict=True
             )
         ]
+
+
+def with_fallback(search: Search, min_score: float, report: Callable[[str, int | None, int], None]) -> list[Passage]:
+    """As `search.run`, and the recordings that lack what its model needs are searched with one that needs less."""
+    passages = search.run(min_score, report)
+    if any(part.analysed for part in search.parts):
+        model = fallback_model()
+        parts = [part.lacking(*search.model.needs).having(*model.needs) for part in search.parts]
+        if any(part.wanted.any() for part in parts):
+            passages += replace(search, parts=parts, model=model).run(min_score, report)
+    return sorted(passages, key=lambda passage: -passage.score)[: search.top]
 
 
 def _partial_credit(frames: int, clip_frames: int) -> float:

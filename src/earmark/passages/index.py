@@ -5,7 +5,7 @@ codebook of its own units for each rough feature. A class lists its units as 32-
 """
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from earmark.errors import LibraryError
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.measured import SILENCE_DB
 from earmark.features.stored import decoded
+from earmark.passages.candidates import rows_of, step_offsets
 from earmark.passages.isodata import isodata, nearest
 from earmark.passages.settings import IndexSettings
 from earmark.perception.stages import Rough, rough_rows
@@ -25,6 +26,7 @@ RADIUS_STEP = 1 / 32
 _MOST_CLASSES = 2048
 _SAMPLES_A_CLASS = 24
 _CHUNK_UNITS = 1 << 15
+_ROUGH_TABLES: dict[Rough, str] = {"mfcc": "frames", "voice": "voice"}
 
 
 def unit_vectors(tables: Arrays, firsts: Integers, lasts: Array, rough: Rough) -> Floats:
@@ -34,14 +36,14 @@ def unit_vectors(tables: Arrays, firsts: Integers, lasts: Array, rough: Rough) -
     return np.asarray(np.hstack([rows[0] + rows[1], rows[2] + rows[3]]) * np.float32(0.5**1.5), np.float32)
 
 
-def audible_units(frames: Array, step_offsets: Integers, range_db: float) -> tuple[Integers, Integers, Flags]:
+def audible_units(frames: Array, bounds: Integers, range_db: float) -> tuple[Integers, Integers, Flags]:
     """Every unit's first step, the offsets that bound each recording's units, and which of them are not silence."""
-    counts = -(-np.diff(step_offsets) // UNIT_STEPS)
+    counts = -(-np.diff(bounds) // UNIT_STEPS)
     numbers, offsets = ranges(np.zeros_like(counts), counts)
-    firsts = np.repeat(step_offsets[:-1], counts) + numbers * UNIT_STEPS
+    firsts = np.repeat(bounds[:-1], counts) + numbers * UNIT_STEPS
     energy = np.maximum.reduceat(decoded(frames, "energy")[:, 0], firsts * STEP_FRAMES)
-    floor = np.maximum(np.maximum.reduceat(energy, offsets[:-1]) - range_db, SILENCE_DB + 3)
-    return firsts, offsets, energy > np.repeat(floor, counts)
+    floor = np.maximum(np.maximum.reduceat(energy, offsets[:-1][counts > 0]) - range_db, SILENCE_DB + 3)
+    return firsts, offsets, energy > np.repeat(floor, counts[counts > 0])
 
 
 def radius_codes(distances: Floats) -> Integers:
@@ -50,18 +52,25 @@ def radius_codes(distances: Floats) -> Integers:
 
 
 def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
-    """`units` bounds each recording's units. Each rough feature has its `centres`, `postings` and their `offsets`."""
+    """`units` bounds each recording's units. Each rough feature has its `centres`, `postings` and their `offsets`.
+
+    A rough feature lists only the recordings that have its table, and is left out if none does.
+    """
     chosen = IndexSettings(**settings)
-    rows, step_offsets = {name: table.rows for name, table in tables.items()}, tables["voice"].offsets
-    firsts, offsets, audible = audible_units(rows["frames"], step_offsets, range_db=70)
+    rows, bounds = rows_of(tables), step_offsets(tables)
+    firsts, offsets, audible = audible_units(rows["frames"], bounds, range_db=70)
     if len(firsts) >= 1 << (32 - UNIT_SHIFT):
         raise LibraryError("a recording may be up to 300 hours long")
-    lasts, units = np.repeat(step_offsets[1:] - 1, np.diff(offsets)), np.flatnonzero(audible)
-    units = units if len(units) else np.zeros(1, np.int64)
-    classes = chosen.classes or max(min(round(len(units) ** 0.5), len(units) // 6, _MOST_CLASSES), 1)
-    sample = np.sort(np.random.default_rng(0).permutation(units)[: max(classes * _SAMPLES_A_CLASS, 4096)])
+    lasts = np.repeat(bounds[1:] - 1, np.diff(offsets))
     index: dict[str, Array] = {"units": offsets}
-    for rough in get_args(Rough):
+    for rough, table in _ROUGH_TABLES.items():
+        present = np.repeat(np.diff(tables[table].offsets) > 0, np.diff(offsets))
+        if not present.any():
+            continue
+        units = np.flatnonzero(audible & present)
+        units = units if len(units) else np.flatnonzero(present)[:1]
+        classes = chosen.classes or max(min(round(len(units) ** 0.5), len(units) // 6, _MOST_CLASSES), 1)
+        sample = np.sort(np.random.default_rng(0).permutation(units)[: max(classes * _SAMPLES_A_CLASS, 4096)])
         centres = isodata(unit_vectors(rows, firsts[sample], lasts[sample], rough), classes)
         labels, postings = [], []
         for chunk in np.array_split(units, -(-len(units) // _CHUNK_UNITS)):
@@ -76,4 +85,4 @@ def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
     return index
 
 
-INDEXER = Indexer("passages", 1, build)
+INDEXER = Indexer("passages", 1, build, needs=("frames",), optional=("voice",))

@@ -89,7 +89,7 @@ def shared_classes(index: Arrays, voters: Voters) -> Array:
     heard, firsts = np.unique(labels.T, return_index=True)
     weights = _rank_weights(labels.shape[1])[firsts // len(labels)]
     tally = _tally(index, voters.rough, np.zeros(1, np.int64), heard[None], np.zeros((1, len(heard))), weights, 9, 0, 0)
-    return np.asarray(np.add.reduceat(tally, units[:-1], dtype=np.int64) / (np.diff(units) * FULL_VOTE))
+    return np.asarray(np.add.reduceat(tally, units[:-1], dtype=np.int64) / (np.diff(units).clip(1) * FULL_VOTE))
 
 
 def _default_nbest(classes: int) -> int:

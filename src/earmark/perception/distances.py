@@ -19,6 +19,8 @@ from earmark.perception.profiles import PROPERTIES, Profiles
 
 DISTANCES = (*PAPER_FEATURES, "mfcc_liftered", "voice", "retake", *PROPERTIES)
 """DTW on each of the paper's 27 features, in its order; three more for speech; then the whole sound's properties."""
+VOICE_DISTANCES = ("voice", "retake")
+"""Those that read the `voice` table."""
 
 RADIUS_STEPS = 12  # half a second either side of an even change of tempo
 WEIGHTS: dtw.Weights = (1.3, 2.0, 1.3)  # formula 5; above 1, a pause in either sound has a price

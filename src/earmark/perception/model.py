@@ -16,7 +16,7 @@ from earmark.audio import PathName
 from earmark.errors import ModelError
 from earmark.features.blocks import HOP_SECONDS
 from earmark.features.stretches import Stretches
-from earmark.perception.distances import DISTANCES, measure
+from earmark.perception.distances import DISTANCES, VOICE_DISTANCES, measure
 from earmark.perception.scale import Scale
 from earmark.perception.speech import is_speech
 from earmark.perception.stages import Rough
@@ -45,6 +45,12 @@ class Model:
     thresholds: Thresholds
     name: str = "trained"
 
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The extractors whose tables it compares."""
+        uses_voice = self.rough == "voice" or not self.weights.keys().isdisjoint(VOICE_DISTANCES)
+        return ("frames", "voice") if uses_voice else ("frames",)
+
     def score(self, clip: Stretches, others: Stretches) -> Array:
         """How alike `clip` and each of `others` sound: 4 for the same sound, and always above 1."""
         distances = measure(clip, others, list(self.weights))
@@ -69,6 +75,11 @@ def shorter_seconds(clip: Stretches, others: Stretches) -> Array:
 def default_model(*sounds: Stretches) -> Model:
     """The shipped model that suits a clip, or a pair."""
     return load_model("speech" if all(map(is_speech, sounds)) else "general")
+
+
+def fallback_model() -> Model:
+    """For recordings that lack an analysis that the chosen model needs. It needs only `frames`."""
+    return load_model("general")
 
 
 def load_model(name_or_path: PathName) -> Model:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import mmap
 import os
 import secrets
 import struct
@@ -17,6 +16,7 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from earmark.arrays import Array, Arrays
 from earmark.storage.catalogue import ARRAYS, damaged
+from earmark.storage.mappings import map_file, release_pages
 
 PATTERN = "[0-9a-f]" * 16 + ".arrays"
 _MAGIC = b"earmark arrays\n\0"
@@ -86,10 +86,9 @@ class ArrayFile:
 
     def __init__(self, library: Path, entry: Entry) -> None:
         self.entry, self.path = entry, entry.path(library)
-        self._map: mmap.mmap | None = None
+        self._map: Array | None = None
         if self.path.is_file() and self.path.stat().st_size == entry.size >= len(_MAGIC) + _END.size:
-            with self.path.open("rb") as file:
-                self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._map = map_file(self.path, entry.size)
 
     @property
     def present(self) -> bool:
@@ -101,8 +100,8 @@ class ArrayFile:
         """Plain read-only arrays."""
         if self._map is None:
             raise damaged(self.path, "it is missing, or its size has changed")
-        length, checksum = _END.unpack(self._map[-_END.size :])
-        listing = self._map[-_END.size - min(length, _BUFFER_BYTES) : -_END.size]
+        length, checksum = _END.unpack(self._map[-_END.size :].tobytes())
+        listing = self._map[-_END.size - min(length, _BUFFER_BYTES) : -_END.size].tobytes()
         if zlib.crc32(listing) != checksum:
             raise damaged(self.path, "its list of arrays fails its checksum")
         try:  # `frombuffer` refuses Python objects, and anything that reaches past the end
@@ -117,8 +116,8 @@ class ArrayFile:
 
     def release(self) -> None:
         """Give back the pages that were read, so that a pass over a large file takes flat memory."""
-        if self._map is not None and os.name == "posix":
-            self._map.madvise(mmap.MADV_DONTNEED)
+        if self._map is not None:
+            release_pages(self._map)
 
     def pieces(self, array: Array) -> Iterator[Array]:
         """The rows of one of this file's arrays, some megabytes at a time."""
@@ -133,6 +132,6 @@ class ArrayFile:
         if self._map is None:
             return False
         checksum = 0
-        for piece in self.pieces(np.frombuffer(self._map, np.uint8)):
+        for piece in self.pieces(self._map):
             checksum = zlib.crc32(piece.data, checksum)
         return checksum == self.entry.checksum

@@ -2,14 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from earmark.errors import LibraryError
+from earmark.storage import format_1
+from earmark.storage.databases import stored_format
 
-FORMAT = 1
+FORMAT = 2
 # These names are all that earmark touches, so a library can share its folder with other things.
 CATALOGUE, ARRAYS, LOCK = "earmark.sqlite", "earmark-arrays", "earmark.lock"
+ONLY_TRACK, UNKNOWN_TRACK = 0, -1
+"""In `recordings.track`, which otherwise counts from 1. Format 1 did not note whether a file has other tracks."""
 _APPLICATION = int.from_bytes(b"EARM")
 _BUSY_SECONDS = 120  # a commit takes milliseconds, but a slow drive may be flushing gigabytes before it
 
@@ -27,11 +31,12 @@ CREATE TABLE recordings (
     id INTEGER PRIMARY KEY, root INTEGER NOT NULL, path BLOB NOT NULL,
     size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, changed_ns INTEGER NOT NULL, inode INTEGER NOT NULL,
     mount INTEGER NOT NULL, glimpse INTEGER NOT NULL, digest BLOB NOT NULL,
-    part INTEGER NOT NULL, checksum INTEGER NOT NULL, seconds REAL NOT NULL,
+    part INTEGER NOT NULL, format_1_checksum INTEGER NOT NULL, seconds REAL NOT NULL,
     format TEXT NOT NULL, codec TEXT NOT NULL, bit_rate INTEGER, rate INTEGER NOT NULL, channels INTEGER NOT NULL,
-    title TEXT, artist TEXT, warning TEXT
+    title TEXT, artist TEXT, warning TEXT, track INTEGER NOT NULL, is_default INTEGER NOT NULL
 );
-CREATE UNIQUE INDEX recordings_by_path ON recordings (root, path);
+CREATE UNIQUE INDEX recordings_by_path ON recordings (root, path, track);
+CREATE INDEX recordings_with_tracks ON recordings (track) WHERE track != 0;
 CREATE INDEX recordings_by_content ON recordings (size, glimpse);
 CREATE INDEX recordings_by_part ON recordings (part);
 CREATE INDEX recordings_with_warnings ON recordings (id) WHERE warning IS NOT NULL;
@@ -42,15 +47,21 @@ CREATE TABLE skipped (
 );
 CREATE TABLE files (id INTEGER PRIMARY KEY, size INTEGER NOT NULL, checksum INTEGER NOT NULL);
 CREATE TABLE parts (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL, settled INTEGER NOT NULL,
+    id INTEGER PRIMARY KEY AUTOINCREMENT, settled INTEGER NOT NULL,
     slots INTEGER NOT NULL, stored_seconds REAL NOT NULL, recordings INTEGER NOT NULL, seconds REAL NOT NULL
+);
+CREATE TABLE analyses (
+    part INTEGER, extractor TEXT NOT NULL, version TEXT NOT NULL, file INTEGER NOT NULL, tables TEXT NOT NULL,
+    held TEXT, PRIMARY KEY (file, extractor)
 );
 CREATE TABLE engines (
     name TEXT PRIMARY KEY, version INTEGER NOT NULL, settings TEXT NOT NULL, fit INTEGER,
     fitted_recordings INTEGER NOT NULL, fitted_seconds REAL NOT NULL,
-    added_recordings INTEGER NOT NULL, added_seconds REAL NOT NULL
+    added_recordings INTEGER NOT NULL, added_seconds REAL NOT NULL, inputs TEXT NOT NULL
 );
-CREATE TABLE indexes (part INTEGER NOT NULL, engine TEXT NOT NULL, file INTEGER NOT NULL, PRIMARY KEY (part, engine));
+CREATE TABLE indexes (
+    part INTEGER NOT NULL, engine TEXT NOT NULL, file INTEGER NOT NULL, inputs TEXT NOT NULL, PRIMARY KEY (part, engine)
+);
 COMMIT;
 """
 
@@ -75,21 +86,47 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
 
 def _prepare(catalogue: sqlite3.Connection, folder: Path, create: bool) -> None:
     catalogue.row_factory = sqlite3.Row
-    catalogue.execute("PRAGMA trusted_schema = OFF")
-    application, version, entries, programs = catalogue.execute(
-        "SELECT (SELECT * FROM pragma_application_id), (SELECT * FROM pragma_user_version), count(*),"
-        " total(type NOT IN ('table', 'index')) FROM sqlite_master"
-    ).fetchone()
-    if not (application or version or entries):
+    way_out = "Choose another folder for the library."
+    if not stored_format(catalogue, folder / CATALOGUE, application=_APPLICATION, newest=FORMAT, way_out=way_out):
         if not create:
             raise NoLibraryError(folder)
         catalogue.executescript(_SCHEMA)
-    elif application == _APPLICATION and version > FORMAT:
-        raise LibraryError(
-            f"{folder} is a library of format {version}, and this earmark reads format {FORMAT}. Upgrade earmark."
-        )
-    elif application != _APPLICATION or programs:  # views and triggers are programs, and we write none
-        raise LibraryError(f"{folder / CATALOGUE} was not written by earmark. Choose another folder for the library.")
+
+
+def format_of(catalogue: sqlite3.Connection) -> int:
+    return int(catalogue.execute("PRAGMA user_version").fetchone()[0])
+
+
+def upgrade(catalogue: sqlite3.Connection, *, for_writing: bool) -> None:
+    """Bring a catalogue to the current format. On disk, only the holder of the writer's lock may."""
+    if format_of(catalogue) == 1:
+        format_1.upgrade(catalogue, for_writing=for_writing)
+
+
+def copy_in_memory(catalogue: sqlite3.Connection) -> sqlite3.Connection:
+    """A reader's own copy, in the current format. It takes milliseconds even for 100,000 recordings."""
+    copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    copy.row_factory = sqlite3.Row
+    try:
+        copy.execute("PRAGMA trusted_schema = OFF")
+        catalogue.backup(copy)
+        upgrade(copy, for_writing=False)
+    except BaseException:
+        copy.close()
+        raise
+    return copy
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[tuple[sqlite3.Connection, int]]:
+    """One commit of the catalogue, in the current format, and the format that it has on disk. Nothing is written."""
+    with closing(connect(folder)) as catalogue, library_errors(folder):
+        catalogue.execute("BEGIN")
+        if (found := format_of(catalogue)) == FORMAT:
+            yield catalogue, found
+        else:
+            with closing(copy_in_memory(catalogue)) as copy:
+                yield copy, found
 
 
 class NoLibraryError(LibraryError):

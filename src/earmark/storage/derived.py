@@ -3,7 +3,7 @@
 import json
 import logging
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -11,7 +11,8 @@ from typing import Any
 from earmark.arrays import Arrays, read_only
 from earmark.errors import LibraryError
 from earmark.storage.contents import Contents, StoredPart
-from earmark.storage.parts import Indexer
+from earmark.storage.parts import Indexer, Tables
+from earmark.storage.registry import Registry
 
 _NOTICEABLE_SECONDS = 3600  # of audio: an index of less is built before anyone could read a message
 
@@ -19,17 +20,15 @@ _NOTICEABLE_SECONDS = 3600  # of audio: an index of less is built before anyone 
 class Derived:
     """Fits and indexes: from their files when those are good, and otherwise from the tables."""
 
-    def __init__(
-        self, contents: Contents, indexers: Callable[[], Sequence[Indexer]], previous: "Derived | None"
-    ) -> None:
-        self._contents, self._load_indexers = contents, indexers
+    def __init__(self, contents: Contents, registry: Registry, previous: "Derived | None") -> None:
+        self._contents, self._registry = contents, registry
         self._lock, self._announced = threading.RLock(), False
         self._built: dict[Hashable, Arrays] = {}
         self._inherited: dict[Hashable, Arrays] = dict(previous._built) if previous else {}
 
     @cached_property
     def indexers(self) -> dict[str, Indexer]:
-        return {indexer.name: indexer for indexer in self._load_indexers()}
+        return {indexer.name: indexer for indexer in self._registry.indexers()}
 
     def settings(self, engine: str) -> Mapping[str, Any]:
         return self._contents.engines[engine].settings if engine in self._contents.engines else {}
@@ -40,20 +39,25 @@ class Derived:
             return {}
         if (stored := self._stored_fit(engine)) is not None:
             return stored
-        return self._build((engine, self._fit_key(engine)), lambda: fit([part.file.tables for part in parts]))
+        return self._build((engine, self._fit_key(engine)), lambda: fit([self._tables(part, engine) for part in parts]))
 
     def index(self, part: StoredPart, engine: str) -> Arrays:
-        if engine in part.indexes and self._stored_fit(engine) is not None:
+        indexer = self.indexers[engine]
+        if (stored := part.index(indexer, self._registry)) and self._stored_fit(engine) is not None:
             with suppress(LibraryError):
-                return part.indexes[engine].arrays
-        key = engine, self._fit_key(engine), part.file.entry.id, json.dumps(self.settings(engine))
-        build = partial(self.indexers[engine].build, part.file.tables, self.fit(engine), self.settings(engine))
-        return self._build(key, build, part.seconds)
+                return stored.arrays
+        key = engine, self._fit_key(engine), _key(part), json.dumps(self.settings(engine))
+        build = partial(indexer.build, self._tables(part, engine), self.fit(engine), self.settings(engine))
+        has_rows = part.inputs(self._registry.extractors).keys() >= set(indexer.needs)
+        return self._build(key, build, part.seconds if has_rows else 0)
+
+    def _tables(self, part: StoredPart, engine: str) -> Tables:
+        return part.tables(self._registry.read_by(self.indexers[engine]))
 
     def _stored_fit(self, engine: str) -> Arrays | None:
         """None if the engine's files are of no use."""
         stored = self._contents.engines.get(engine)
-        if stored and stored.version == self.indexers[engine].version:
+        if stored and stored.serves(self.indexers[engine], self._registry):
             with suppress(LibraryError):
                 return stored.fit.arrays if stored.fit else None if self.indexers[engine].fit else {}
         return None
@@ -63,7 +67,7 @@ class Derived:
             return None
         if self._stored_fit(engine) is not None and (fit := self._contents.engines[engine].fit):
             return fit.entry.id
-        return tuple(part.file.entry.id for part in self._contents.parts.values())
+        return tuple(map(_key, self._contents.parts.values()))
 
     def _build(self, key: Hashable, build: Callable[[], Arrays], seconds: float = 0) -> Arrays:
         with self._lock:
@@ -78,6 +82,11 @@ class Derived:
                     )
                 self._built[key] = {name: read_only(array) for name, array in build().items()}
             return self._built[key]
+
+
+def _key(part: StoredPart) -> Hashable:
+    """The same in a later snapshot for as long as the part's tables are."""
+    return len(part.ids), *(file.entry.id for file in part.files)
 
 
 class Indexes(Mapping[str, Arrays]):

@@ -1,23 +1,31 @@
-"""The file of a part: `ids`, and for each table `rows/NAME` and `offsets/NAME`. Slots are in the order of the ids."""
+"""A file of analyses: `ids`, `checksums/EXTRACTOR`, and for each table `rows/NAME` and `offsets/NAME`.
+
+Slots are in the order of the ids. A slot that lacks an extractor's analysis has no rows in its tables.
+"""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Integers
-from earmark.errors import LibraryError
 from earmark.storage.arrayfiles import ArrayFile, Entry, raw_bytes, write_arrays
 from earmark.storage.catalogue import damaged
 from earmark.storage.parts import Table, Tables
+from earmark.storage.registry import Extracted
 
-_RELEASE_BYTES = 16 << 20
+RELEASE_BYTES = 16 << 20  # read between two releases of a file's pages
 
 
 class PartFile(ArrayFile):
-    """The analyses of some recordings."""
+    """The tables of one or more extractors, for some recordings."""
+
+    def __init__(self, library: Path, entry: Entry) -> None:
+        super().__init__(library, entry)
+        self._unreleased_bytes = 0
+        self._whole_checksums: dict[int, int] = {}
 
     @cached_property
     def ids(self) -> Integers:
@@ -38,60 +46,65 @@ class PartFile(ArrayFile):
             tables[name] = Table(rows, offsets)
         return tables
 
-    def analysis(self, recording: int) -> Arrays:
-        """One recording's tables."""
+    def table(self, name: str) -> Table:
+        if name not in self.tables:
+            raise damaged(self.path, f"it has no table {name!r}")
+        return self.tables[name]
+
+    def slot(self, recording: int) -> int:
         slot = int(self.ids.searchsorted(recording))
         if slot == len(self.ids) or self.ids[slot] != recording:
             raise damaged(self.path, f"recording {recording} is not in it")
-        return {name: table[slot] for name, table in self.tables.items()}
+        return slot
+
+    def rows(self, recording: int, names: Iterable[str]) -> Arrays:
+        """One recording's rows in the named tables."""
+        slot = self.slot(recording)
+        return {name: self.table(name)[slot] for name in names}
+
+    def stored_checksums(self, extractor: str) -> Array | None:
+        """One for each slot. None in a file of format 1, whose catalogue has one checksum for all of the tables."""
+        checksums = self.arrays.get(f"checksums/{extractor}")
+        if checksums is not None and (checksums.dtype != np.uint32 or checksums.shape != self.ids.shape):
+            raise damaged(self.path, f"the checksums of {extractor!r} do not fit its ids")
+        return checksums
+
+    def checksum(self, recording: int, names: Iterable[str]) -> int:
+        """Of the rows that the named tables hold now. A pass over all recordings takes flat memory."""
+        tables = self.rows(recording, names)
+        checksum = analysis_checksum(tables)
+        self._unreleased_bytes += sum(rows.nbytes for rows in tables.values())
+        if self._unreleased_bytes > RELEASE_BYTES:
+            self._unreleased_bytes = 0
+            self.release()
+        return checksum
+
+    def whole_checksum(self, recording: int) -> int:
+        """Of the recording's rows in every table, as format 1 computed it."""
+        if recording not in self._whole_checksums:
+            self._whole_checksums[recording] = self.checksum(recording, self.tables)
+        return self._whole_checksums[recording]
 
 
 def analysis_checksum(tables: Arrays) -> int:
-    """It goes with a recording from part to part, so a merge cannot hide damage, and a repair loses no sound rows."""
+    """It goes with an analysis from file to file, so a merge cannot hide damage, and a repair loses no sound rows."""
     checksum = 0
     for name in sorted(tables):
         checksum = zlib.crc32(raw_bytes(tables[name]), checksum)
     return checksum
 
 
-def write_part(library: Path, analyses: Mapping[int, Arrays]) -> Entry:
-    """A new part from the tables of each recording, by id."""
-    ids = sorted(analyses)
-    arrays = [("ids", [np.array(ids, np.int64)])]
-    for name in sorted(analyses[ids[0]]):
-        rows = [analyses[recording][name] for recording in ids]
-        arrays += [(f"offsets/{name}", [np.cumsum([0, *map(len, rows)], dtype=np.int64)]), (f"rows/{name}", rows)]
+def write_part(library: Path, recordings: Mapping[int, Mapping[str, Extracted]]) -> Entry:
+    """One new file for the analyses of these recordings, which are given by id and then by extractor."""
+    ids = sorted(recordings)
+    arrays: list[tuple[str, list[Array]]] = [("ids", [np.array(ids, np.int64)])]
+    examples = {name: extracted for analyses in recordings.values() for name, extracted in analyses.items()}
+    for extractor, example in sorted(examples.items()):
+        lacking = Extracted(example.version, {name: rows[:0] for name, rows in example.tables.items()})
+        slots = [recordings[recording].get(extractor, lacking).tables for recording in ids]
+        arrays.append((f"checksums/{extractor}", [np.array(list(map(analysis_checksum, slots)), np.uint32)]))
+        for name in example.tables:
+            pieces = [tables[name] for tables in slots]
+            offsets = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
+            arrays += [(f"offsets/{name}", [offsets]), (f"rows/{name}", pieces)]
     return write_arrays(library, arrays)
-
-
-def write_merged(library: Path, parts: Sequence[PartFile], kept: Sequence[int]) -> Entry:
-    """A new part from those recordings of `parts` whose ids are in `kept`, in flat memory."""
-    if any(part.tables.keys() != parts[0].tables.keys() for part in parts):
-        raise LibraryError(f"The parts of {library} hold different tables, so they are not all of its format.")
-    ids = np.concatenate([part.ids for part in parts])
-    order = np.argsort(ids)
-    order = order[np.isin(ids[order], kept)]
-    sources = np.repeat(np.arange(len(parts)), [len(part.ids) for part in parts])[order]
-
-    def rows(name: str, starts: Integers, stops: Integers) -> Iterator[Array]:
-        yield parts[0].tables[name].rows[:0]
-        breaks = np.flatnonzero((sources[1:] != sources[:-1]) | (starts[1:] != stops[:-1]))
-        firsts, lasts, held = np.r_[0, breaks + 1], np.r_[breaks, len(order) - 1], 0
-        for source, start, stop in np.column_stack([sources[firsts], starts[firsts], stops[lasts]]).tolist():
-            for piece in parts[source].pieces(parts[source].tables[name].rows[start:stop]):
-                yield piece
-                held += piece.nbytes
-            if held > _RELEASE_BYTES or stop == stops[-1]:
-                held = 0
-                for part in parts:
-                    part.release()
-
-    def arrays() -> Iterator[tuple[str, Iterator[Array] | list[Array]]]:
-        yield "ids", [ids[order]]
-        for name in parts[0].tables:
-            starts = np.concatenate([part.tables[name].offsets[:-1] for part in parts])[order]
-            stops = np.concatenate([part.tables[name].offsets[1:] for part in parts])[order]
-            yield f"offsets/{name}", [np.r_[0, np.cumsum(stops - starts)]]
-            yield f"rows/{name}", rows(name, starts, stops)
-
-    return write_arrays(library, arrays())

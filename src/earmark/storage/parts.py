@@ -1,10 +1,10 @@
 """What the store and the engines agree on. An engine sees a library as a few parts made of plain arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Self
 
-from earmark.arrays import Array, Arrays, Flags, Integers
+from earmark.arrays import Array, Arrays, Flags, Integers, read_only
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,22 @@ class Part:
     wanted: Flags
     """False for a slot that was removed, or lies outside the folder that is searched."""
     tables: Tables
-    """What the analysis gave, by name."""
+    """What the extractors gave, by table name. A slot whose analysis is missing or stale has no rows."""
     indexes: Mapping[str, Arrays]
     """What each engine's `Indexer.build` gave, by the engine's name."""
+    analysed: Mapping[str, Flags] = field(default_factory=dict)
+    """By extractor, the slots that have its current analysis. An extractor that every slot has may be left out."""
+
+    def having(self, *extractors: str) -> Self:
+        """The same part, with only those slots wanted that have all of these analyses."""
+        wanted = self.wanted
+        for name in self.analysed.keys() & extractors:
+            wanted = wanted & self.analysed[name]
+        return self if wanted is self.wanted else replace(self, wanted=read_only(wanted))
+
+    def lacking(self, *extractors: str) -> Self:
+        """The same part, with only those slots wanted that lack any of these analyses."""
+        return replace(self, wanted=read_only(self.wanted & ~self.having(*extractors).wanted))
 
 
 @dataclass(frozen=True)
@@ -49,3 +62,15 @@ class Indexer:
     """From one part's tables, the library's fit, and the library's settings for this engine, to that part's index."""
     fit: Callable[[Sequence[Tables]], Arrays] | None = None
     """What adapts to the whole library. Redone, with this engine's indexes, when the library has changed by a tenth."""
+    _: KW_ONLY
+    needs: tuple[str, ...]
+    """The extractors whose tables `build` and `fit` read. Any slot, or every slot, may have no rows in them.
+
+    A part's index is rebuilt when one of them is backfilled or goes stale.
+    """
+    optional: tuple[str, ...] = ()
+    """Further extractors that they read, and without which the rest of the index is still of use.
+
+    A backfill rebuilds the index, but going stale does not. So the engine must use what it derived from their tables
+    only for the slots that `Part.having` leaves.
+    """

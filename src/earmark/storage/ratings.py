@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.errors import LibraryError
+from earmark.storage.databases import stored_format
 
 FORMAT = 1
 RATINGS, RATED = "ratings.sqlite", "earmark-rated"
@@ -36,7 +37,7 @@ _SCHEMA = (
 
 @dataclass(frozen=True)
 class Side:
-    """Seconds of the file that has `digest`. An upload has no `recording` or `path`; others may be out of date."""
+    """Seconds of the sound that has `digest`. An upload has no `recording` or `path`; others may be out of date."""
 
     digest: bytes
     start: float
@@ -115,7 +116,6 @@ class RatingStore:
     def _transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
         path = self.folder / RATINGS
         with self._errors(), closing(sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None)) as ratings, ratings:
-            ratings.execute("PRAGMA trusted_schema = OFF")
             ratings.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             if write and not self._is_ours(ratings):
                 for statement in _SCHEMA:
@@ -124,17 +124,12 @@ class RatingStore:
 
     def _is_ours(self, ratings: sqlite3.Connection) -> bool:
         """False for a file with nothing in it yet. One that must not be touched is an error."""
-        application, version, entries = ratings.execute(
-            "SELECT (SELECT * FROM pragma_application_id), (SELECT * FROM pragma_user_version), count(*)"
-            " FROM sqlite_master"
-        ).fetchone()
-        if entries and application != _APPLICATION:
-            raise LibraryError(f"{self.folder / RATINGS} was not written by earmark. Move it out of the library.")
-        if version > FORMAT:
-            raise LibraryError(
-                f"{self.folder / RATINGS} has format {version}, and this earmark reads {FORMAT}. Upgrade earmark."
-            )
-        return bool(entries)
+        path, way_out = self.folder / RATINGS, "Move it out of the library."
+        # Ratings cannot be made again, so a view that someone added to study them must not lock them away.
+        found = stored_format(
+            ratings, path, application=_APPLICATION, newest=FORMAT, way_out=way_out, views_allowed=True
+        )
+        return found > 0
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

@@ -1,17 +1,18 @@
 """What the catalogue knows of an indexed file."""
 
+import hashlib
 import sqlite3
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
-from earmark.audio import Facts
+from earmark.audio import Facts, SoundTrack
 from earmark.audio.files import FileState
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recording(Facts):
-    """An indexed file. Its `id` survives a move, and is never given to other sound."""
+    """One sound track of an indexed file. Its `id` survives a move, and is never given to other sound."""
 
     id: int
     path: Path
@@ -22,10 +23,28 @@ class Recording(Facts):
     """Of the file's bytes."""
     warning: str | None = None
     """What was wrong with the file, if only some of it could be decoded."""
+    track: int | None = None
+    """Which of the file's sound tracks it is, counted from 1. None unless the file has several."""
+    is_default: bool = True
+    """Whether it is the track that is decoded when none is named."""
 
     @classmethod
     def of(cls, row: sqlite3.Row, path: str) -> Self:
-        return cls(**{name: row[name] for name in _COLUMNS}, path=Path(path))
+        columns = {name: row[name] for name in _COLUMNS}
+        columns.update(track=row["track"] if row["track"] > 0 else None, is_default=bool(row["is_default"]))
+        return cls(**columns, path=Path(path))
+
+    @property
+    def sound(self) -> SoundTrack:
+        """What to decode to hear it."""
+        return SoundTrack(self.path, self.track)
+
+    @property
+    def sound_digest(self) -> bytes:
+        """Like `digest`, but different for each track. The default track has the file's own."""
+        if self.is_default:
+            return self.digest
+        return hashlib.sha256(b"%b track %d" % (self.digest, self.track or 0)).digest()[: len(self.digest)]
 
     def is_current(self) -> bool:
         """Whether the file is there, and has the size and time that it had when it was indexed."""

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,16 @@ from typing import Any
 import numpy as np
 
 from earmark.arrays import Arrays, Flags, read_only
-from earmark.audio import PathName
+from earmark.audio import PathName, SoundTrack
 from earmark.errors import LibraryError
-from earmark.storage.catalogue import library_errors
+from earmark.storage.catalogue import copy_in_memory, library_errors
 from earmark.storage.contents import Contents, StoredPart
+from earmark.storage.coverage import Incomplete, incomplete
 from earmark.storage.derived import Derived, Indexes
 from earmark.storage.identity import glimpse
-from earmark.storage.parts import Indexer, Part
+from earmark.storage.parts import Part
 from earmark.storage.recordings import Recording
+from earmark.storage.registry import Registry
 from earmark.storage.roots import Roots, spellings
 
 _REMEMBERED_FOLDERS = 16
@@ -30,29 +32,22 @@ class Snapshot:
     """Threads may share a snapshot."""
 
     def __init__(
-        self,
-        source: sqlite3.Connection,
-        path: Path,
-        indexers: Callable[[], Sequence[Indexer]],
-        previous: "Snapshot | None" = None,
+        self, source: sqlite3.Connection, path: Path, registry: Registry, previous: "Snapshot | None" = None
     ) -> None:
-        self.path = path
-        # A copy takes milliseconds even for 100,000 recordings, and a held transaction would stall the writer.
-        self._catalogue = sqlite3.connect(":memory:", check_same_thread=False)
-        weakref.finalize(self, self._catalogue.close)
-        self._catalogue.execute("PRAGMA trusted_schema = OFF")
+        self.path, self._registry = path, registry
         source.execute("BEGIN")
         try:
-            self._contents = Contents.read(source, path)
-            source.backup(self._catalogue)
+            source.execute("SELECT count(*) FROM files").fetchall()  # locks the catalogue until its files are mapped
+            self._catalogue = copy_in_memory(source)  # a transaction that stayed open would stall the writer
+            weakref.finalize(self, self._catalogue.close)
+            self._contents = Contents.read(self._catalogue, path)
         finally:
             source.rollback()
-        self._catalogue.row_factory = sqlite3.Row
         self._catalogue.create_function("holds", -1, _holds)
         self._roots = Roots(self._catalogue, path)
         self._reading = threading.Lock()
         self._parts: dict[tuple[str, ...] | None, list[Part]] = {}
-        self._derived: Derived = Derived(self._contents, indexers, previous._derived if previous else None)
+        self._derived: Derived = Derived(self._contents, registry, previous._derived if previous else None)
 
     def __len__(self) -> int:
         return sum(part.recordings for part in self._contents.parts.values())
@@ -61,6 +56,11 @@ class Snapshot:
     def seconds(self) -> float:
         """The length of all recordings together."""
         return sum(part.seconds for part in self._contents.parts.values())
+
+    def incomplete(self) -> Incomplete | None:
+        """How many recordings lack a current analysis, if any do."""
+        with self._query():
+            return incomplete(self._catalogue, self._registry.versions)
 
     def parts(self, under: PathName | None = None) -> list[Part]:
         """Every part, always in the same order. With `under`, only the slots at or under that path are wanted."""
@@ -76,17 +76,20 @@ class Snapshot:
                         raise LibraryError(f"{under} held no audio that could be read when it was last indexed.")
                     if not inside:
                         raise LibraryError(f"The library holds no recording under {under}. `earmark index` adds them.")
-                self._parts[folders] = [
-                    Part(part.file.ids, self._wanted(part, inside), part.file.tables, Indexes(self._derived, part))
-                    for part in self._contents.parts.values()
-                ]
+                self._parts[folders] = [self._part(part, inside) for part in self._contents.parts.values()]
             return list(self._parts[folders])
+
+    def _part(self, part: StoredPart, inside: list[int] | None) -> Part:
+        extractors = self._registry.extractors
+        analysed = {one.name: flags for one in extractors if not (flags := part.has(one)).all()}
+        indexes = Indexes(self._derived, part)
+        return Part(part.ids, self._wanted(part, inside), part.tables(extractors), indexes, analysed)
 
     def _wanted(self, part: StoredPart, inside: list[int] | None) -> Flags:
         if inside is None and part.recordings < part.slots:
             query = "SELECT json_group_array(id) FROM recordings WHERE part = ?"
             inside = json.loads(self._catalogue.execute(query, (part.id,)).fetchone()[0])
-        return read_only(np.ones(len(part.file.ids), bool) if inside is None else np.isin(part.file.ids, inside))
+        return read_only(np.ones(len(part.ids), bool) if inside is None else np.isin(part.ids, inside))
 
     def fit(self, engine: str) -> Arrays:
         """What that engine's `Indexer.fit` made of the library; nothing if it has none, or the library is empty."""
@@ -104,7 +107,14 @@ class Snapshot:
             return {row["id"]: self._recording(row) for row in rows}
 
     def recording_at(self, path: PathName) -> Recording | None:
-        """The recording of that file, by whichever links it is named or was indexed."""
+        """The recording that decoding `path` would give: its default track, unless it is a `SoundTrack`."""
+        track = path.track if isinstance(path, SoundTrack) else None
+        return next(
+            (one for one in self.recordings_at(path) if (one.track == track if track else one.is_default)), None
+        )
+
+    def recordings_at(self, path: PathName) -> list[Recording]:
+        """The recording of each sound track of that file, by whichever links it is named or was indexed."""
         names = spellings(path)
         with self._query():
             rows = [row for name in names for row in self._roots.rows_at(name)]
@@ -113,21 +123,22 @@ class Snapshot:
                     content = Path(names[0]).stat().st_size, glimpse(names[0])
                     alike = self._catalogue.execute("SELECT * FROM recordings WHERE size = ? AND glimpse = ?", content)
                     rows = [row for row in alike if os.path.realpath(self._roots.absolute(row)) == names[0]]
-            return self._recording(rows[0]) if rows else None
+            return [self._recording(row) for row in rows]
 
     def tables(self, recording: int) -> Arrays:
-        """The stored analysis of the recording with that id."""
+        """The tables of the recording with that id. Those of a missing or stale analysis are left out."""
         with self._query():
             row = self._catalogue.execute("SELECT part FROM recordings WHERE id = ?", (int(recording),)).fetchone()
         if row is None:
             raise LibraryError(f"The library holds no recording {recording}.")
-        return self._contents.parts[row["part"]].file.analysis(recording)
+        analyses = self._contents.parts[row["part"]].extracted(recording, self._registry.extractors)
+        return {name: rows for analysis in analyses.values() for name, rows in analysis.tables.items()}
 
     def listing(self, name_filter: str = "", limit: int | None = None, offset: int = 0) -> list[Recording]:
         """Recordings by root and path. Each word of the filter must be in the path below the root, or in a tag."""
         query = (
             "SELECT * FROM recordings WHERE :words = '' OR holds(:words, path, title, artist)"
-            " ORDER BY root, path LIMIT :limit OFFSET :offset"
+            " ORDER BY root, path, track LIMIT :limit OFFSET :offset"
         )
         words = name_filter.casefold().encode(errors="replace").decode().strip()
         with self._query():

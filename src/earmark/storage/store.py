@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
 import weakref
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,15 +13,16 @@ from earmark.audio import PathName
 from earmark.storage.catalogue import CATALOGUE, NoLibraryError, connect, library_errors
 
 if TYPE_CHECKING:
-    from earmark.storage.parts import Indexer
+    from earmark.storage.registry import Registry
     from earmark.storage.snapshot import Snapshot
 
 
 class Store:
-    """The library in the folder `path`. `indexers` is called when an index is first read or built."""
+    """The library in the folder `path`."""
 
-    def __init__(self, path: PathName, indexers: Callable[[], Sequence[Indexer]]) -> None:
-        self.path, self.indexers = Path(path).absolute(), indexers
+    def __init__(self, path: PathName, registry: Registry) -> None:
+        self.path, self.registry = Path(path).absolute(), registry
+        self._warned = False
         self._lock = threading.Lock()
         self._watch: _Watch | None = None
         self._latest: tuple[tuple[_Watch, int], Snapshot] | None = None
@@ -44,7 +45,10 @@ class Store:
             version = self._watch, self._watch.catalogue.execute("PRAGMA data_version").fetchone()[0]
             if self._latest is None or self._latest[0] != version:
                 previous = self._latest[1] if self._latest else None
-                self._latest = version, Snapshot(self._watch.catalogue, self.path, self.indexers, previous)
+                self._latest = version, Snapshot(self._watch.catalogue, self.path, self.registry, previous)
+                if not self._warned and (incomplete := self._latest[1].incomplete()):
+                    self._warned = True
+                    logging.getLogger("earmark").warning("%s", incomplete)
             return self._latest[1]
 
 

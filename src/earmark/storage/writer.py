@@ -6,20 +6,20 @@ import os
 import sqlite3
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import filelock
 
-from earmark.arrays import Arrays
 from earmark.audio import Facts
 from earmark.audio.files import FileState
 from earmark.storage.arrayfiles import PATTERN, Entry
-from earmark.storage.catalogue import ARRAYS, LOCK, NoLibraryError, connect, library_errors
-from earmark.storage.contents import Contents
-from earmark.storage.partfiles import analysis_checksum, write_part
+from earmark.storage.catalogue import ARRAYS, LOCK, ONLY_TRACK, NoLibraryError, connect, library_errors, upgrade
+from earmark.storage.contents import Contents, StoredAnalysis
+from earmark.storage.partfiles import write_part
+from earmark.storage.registry import Extracted
 from earmark.storage.roots import Root, Roots
 
 
@@ -37,14 +37,17 @@ class Place:
 
 @dataclass(frozen=True, kw_only=True)
 class Analysed:
-    """What a file was found to hold."""
+    """What one sound track of a file was found to hold."""
 
     seconds: float
-    tables: Arrays
+    analyses: Mapping[str, Extracted]
+    """By extractor."""
     facts: Facts
     glimpse: int
     digest: bytes
     warning: str | None = None
+    track: int = ONLY_TRACK
+    is_default: bool = True
 
 
 class Writer:
@@ -79,15 +82,34 @@ class Writer:
         return self.catalogue.execute(query, tuple(columns.values())).lastrowid or 0
 
     def name_file(self, entry: Entry) -> int:
-        self.catalogue.execute("INSERT INTO files VALUES (?, ?, ?)", astuple(entry))
+        self.catalogue.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", astuple(entry))
         return entry.id
+
+    def name_analysis(
+        self, part: int | None, extractor: str, version: str, file: Entry, tables: Iterable[str], held: list[int] | None
+    ) -> None:
+        """Add a row to `analyses`. With no `part`, it is pending. `held` is None if every slot has the analysis."""
+        listed = {"tables": json.dumps(list(tables)), "held": None if held is None else json.dumps(held)}
+        self.insert("analyses", part=part, extractor=extractor, version=version, file=self.name_file(file), **listed)
+
+    def narrow_analysis(self, analysis: StoredAnalysis, held: list[int]) -> None:
+        """Let only the recordings `held` count as having a stored analysis. With none, it is forgotten."""
+        where, key = "WHERE file = ? AND extractor = ?", (analysis.file.entry.id, analysis.extractor)
+        if held:
+            self.catalogue.execute(f"UPDATE analyses SET held = ? {where}", (json.dumps(held), *key))
+        else:
+            self.catalogue.execute(f"DELETE FROM analyses {where}", key)
 
     def drop_unused(self) -> None:
         """Forget the parts with no recordings, and the files that nothing refers to."""
         self.catalogue.execute("DELETE FROM parts WHERE recordings = 0")
         self.catalogue.execute("DELETE FROM indexes WHERE part NOT IN (SELECT id FROM parts)")
+        self.catalogue.execute(
+            "DELETE FROM analyses WHERE CASE WHEN part IS NOT NULL THEN part NOT IN (SELECT id FROM parts)"
+            " ELSE NOT EXISTS (SELECT 1 FROM json_each(held) JOIN recordings ON recordings.id = value) END"
+        )
         unused = (
-            "FROM files WHERE id NOT IN (SELECT file FROM parts UNION SELECT file FROM indexes"
+            "FROM files WHERE id NOT IN (SELECT file FROM analyses UNION SELECT file FROM indexes"
             " UNION SELECT fit FROM engines WHERE fit IS NOT NULL)"
         )
         self._unnamed += [Entry(*row) for row in self.catalogue.execute(f"SELECT id, size, checksum {unused}")]
@@ -123,17 +145,38 @@ class Writer:
         """Store the analyses, each with its reserved id, as a new part that has no indexes yet."""
         if not recordings:
             return
-        entry = write_part(self.path, {number: analysed.tables for number, _, analysed in recordings})
         count, seconds = len(recordings), sum(analysed.seconds for _, _, analysed in recordings)
         sizes = {"slots": count, "stored_seconds": seconds, "recordings": count, "seconds": seconds}
-        part = self.insert("parts", file=self.name_file(entry), settled=False, **sizes)
+        part = self.insert("parts", settled=False, **sizes)
+        self._store({number: analysed.analyses for number, _, analysed in recordings}, part)
         for number, place, analysed in recordings:
-            columns = {name: value for name, value in vars(analysed).items() if name not in ("tables", "facts")}
+            columns = {name: value for name, value in vars(analysed).items() if name not in ("analyses", "facts")}
             columns |= vars(analysed.facts) | place.columns()
-            self.insert("recordings", id=number, part=part, checksum=analysis_checksum(analysed.tables), **columns)
+            self.insert("recordings", id=number, part=part, format_1_checksum=0, **columns)
         self.catalogue.execute(
             "UPDATE engines SET added_recordings = added_recordings + ?, added_seconds = added_seconds + ?",
             (count, seconds),
+        )
+
+    def backfill(self, recordings: Mapping[int, Mapping[str, Extracted]]) -> None:
+        """Store further analyses of known recordings. Searches see them once `Upkeep` has moved them into the parts."""
+        self._store({number: analyses for number, analyses in recordings.items() if analyses}, None)
+
+    def _store(self, recordings: Mapping[int, Mapping[str, Extracted]], part: int | None) -> None:
+        """All extractors of one commit share a file, so that it costs one flush. A merge sets them apart."""
+        examples = {name: extracted for analyses in recordings.values() for name, extracted in analyses.items()}
+        if not examples:
+            return
+        entry = write_part(self.path, recordings)
+        for name, example in examples.items():
+            held = sorted(number for number, analyses in recordings.items() if name in analyses)
+            everyone = part is not None and len(held) == len(recordings)
+            self.name_analysis(part, name, example.version, entry, example.tables, None if everyone else held)
+
+    def number_tracks(self, tracks: Mapping[int, int]) -> None:
+        """Say which sound track each of these recordings of format 1 has turned out to be."""
+        self.catalogue.executemany(
+            "UPDATE recordings SET track = ? WHERE id = ?", [(track, n) for n, track in tracks.items()]
         )
 
     def remove(self, ids: Iterable[int]) -> int:
@@ -199,5 +242,6 @@ def writing(path: Path, *, create: bool = False) -> Iterator[Writer]:
                 stack.enter_context(lock.acquire())
             writer = Writer(path, connect(path, create=create))
             stack.callback(writer.close)
+            upgrade(writer.catalogue, for_writing=True)
             writer.sweep()
         yield writer

@@ -38,7 +38,7 @@ class Overview:
 
 @dataclass(frozen=True, kw_only=True)
 class ListedRecording:
-    """An indexed file."""
+    """One sound track of an indexed file."""
 
     id: int
     path: Path
@@ -51,6 +51,8 @@ class ListedRecording:
     rate: int
     channels: int
     size: int
+    track: int | None = None
+    """Counted from 1, if the file has several."""
 
     @classmethod
     def of(cls, recording: recordings.Recording) -> Self:

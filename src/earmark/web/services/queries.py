@@ -44,7 +44,7 @@ def _part(asked: Playable | Upload, start: float | None, end: float | None) -> C
         return read((asked.finish()[0], RATE), start=start, end=end), RATE
     first, last = asked.bounds(start, end)
     if (first, last) == (0, asked.seconds):
-        return asked.path
+        return asked.sound
     with asked.opened() as file:
         return read(file, start=first, end=min(last, first + _LONGEST_PART_SECONDS)), RATE
 

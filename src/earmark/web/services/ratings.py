@@ -102,9 +102,9 @@ def recordings_now(snapshot: Snapshot, sides: Iterable[Side]) -> dict[Side, Reco
     by_id, found = snapshot.recordings({side.recording for side in paths if side.recording}), {}
     for side, path in paths.items():
         recording = by_id.get(side.recording or 0)
-        if not recording or recording.digest != side.digest:
-            recording = snapshot.recording_at(path)
-        if recording and recording.digest == side.digest:
+        if not recording or recording.sound_digest != side.digest:
+            recording = next((one for one in snapshot.recordings_at(path) if one.sound_digest == side.digest), None)
+        if recording:
             found[side] = recording
     return found
 
@@ -116,7 +116,7 @@ def export_ratings(snapshot: Snapshot, file: TextIO) -> None:
     now = recordings_now(snapshot, [side for rating in stored for side in (rating.a, rating.b)])
 
     def cells(side: Side) -> tuple[Path, float | None, float | None]:
-        if side in now and now[side].is_current():
+        if side in now and now[side].is_current() and now[side].is_default:  # a table cannot name a track
             return now[side].path, side.start, _heard_end(side)
         return store.sound_of(side), None, None
 

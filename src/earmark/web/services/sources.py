@@ -1,12 +1,17 @@
 """What can be drawn, heard, searched for and rated: a recording, or a clip that was uploaded."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from earmark.arrays import Array
+import numpy as np
+
+from earmark.arrays import Array, Floats
+from earmark.audio import PathName
+from earmark.audio.decoder import Decoder
 from earmark.errors import AudioError, EarmarkError
+from earmark.features.blocks import HOP, HOP_SECONDS
 from earmark.features.stored import decoded
 from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot
@@ -34,6 +39,11 @@ class Playable:
     """The mean square of each of these frames."""
     recording: Recording | None = None
 
+    @property
+    def sound(self) -> PathName:
+        """The file, and which of its sound tracks."""
+        return self.recording.sound if self.recording else self.path
+
     def bounds(self, start: float | None, end: float | None) -> tuple[float, float]:
         """The seconds that `start` and `end` mean here: all by default, and never past the end."""
         first, last = start or 0.0, self.seconds if end is None else min(end, self.seconds)
@@ -44,13 +54,13 @@ class Playable:
         return first, last
 
     @contextmanager
-    def opened(self) -> Iterator[Path]:
+    def opened(self) -> Iterator[PathName]:
         """The file to decode. A recording's is given only while it is the file that was indexed."""
         if self.recording and not self.recording.is_current():
             way_out = "Plug its drive in, or run `earmark index` to bring the library up to date."
             raise AbsentFileError(self.name, f"the file has gone or changed since it was indexed. {way_out}")
         with named(self.name):
-            yield self.path
+            yield self.sound
 
 
 @contextmanager
@@ -63,6 +73,17 @@ def named(name: str) -> Iterator[None]:
         raise
 
 
+def power_of(chunks: Iterable[Floats]) -> Floats:
+    """The mean square of each frame of a sound. A last frame that is not full is padded with silence."""
+    sums, rest = [], np.empty(0, np.float32)
+    for chunk in chunks:
+        squares = np.concatenate([rest, chunk**2])
+        whole, rest = np.split(squares, [len(squares) // HOP * HOP])
+        sums.append(whole.reshape(-1, HOP).sum(axis=1))
+    sums += [rest.sum(keepdims=True)] if len(rest) else []
+    return np.asarray(np.concatenate(sums) / HOP, np.float32)
+
+
 def find_recording(snapshot: Snapshot, number: int) -> Recording:
     """The recording with that id."""
     if (recording := snapshot.recordings([number]).get(number)) is None:
@@ -71,15 +92,23 @@ def find_recording(snapshot: Snapshot, number: int) -> Recording:
 
 
 def recording_source(snapshot: Snapshot, number: int) -> Playable:
-    """The recording with that id. Its power comes from the index, so it needs no decoding, nor even the file."""
+    """The recording with that id. If it has its frames, its power needs no decoding, nor even the file."""
     recording = find_recording(snapshot, number)
-    return Playable(
+
+    def power(frames: slice) -> Array:
+        if "frames" in (tables := snapshot.tables(number)):
+            return 10 ** (decoded(tables["frames"][frames], "energy")[:, 0] / 10)
+        with source.opened() as file:
+            return power_of(Decoder(file, start=frames.start * HOP_SECONDS, end=frames.stop * HOP_SECONDS))
+
+    source = Playable(
         name=str(recording.path),
         path=recording.path,
         seconds=recording.seconds,
         rate=recording.rate,
         channels=recording.channels,
-        digest=recording.digest,
-        power=lambda frames: 10 ** (decoded(snapshot.tables(number)["frames"][frames], "energy")[:, 0] / 10),
+        digest=recording.sound_digest,
+        power=power,
         recording=recording,
     )
+    return source

@@ -23,6 +23,7 @@ class MapPoint:
     seconds: float
     title: str | None = None
     artist: str | None = None
+    track: int | None = None
     x: float
     y: float
 
@@ -32,7 +33,9 @@ def places(snapshot: Snapshot) -> list[MapPoint]:
     ids, points = recording_map(snapshot, _MOST_PLACES)
     recordings = snapshot.recordings(ids)
     return [
-        MapPoint(recording=r.id, path=r.path, seconds=r.seconds, title=r.title, artist=r.artist, x=x, y=y)
+        MapPoint(
+            recording=r.id, path=r.path, seconds=r.seconds, title=r.title, artist=r.artist, track=r.track, x=x, y=y
+        )
         for r, (x, y) in zip(
             map(recordings.__getitem__, ids.tolist()), points.astype(float).round(4).tolist(), strict=True
         )

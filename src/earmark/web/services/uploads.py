@@ -15,9 +15,8 @@ from earmark.arrays import Floats
 from earmark.audio import RATE, Facts
 from earmark.audio.decoder import Decoder, read
 from earmark.errors import AudioError
-from earmark.features.blocks import HOP
 from earmark.storage.identity import digest
-from earmark.web.services.sources import Playable, UnknownSourceError, named
+from earmark.web.services.sources import Playable, UnknownSourceError, named, power_of
 
 _FIRST_PROBE_BYTES = 1 << 21  # a smaller upload is over before a look at its length would be
 _PAST_SECONDS = 0.1
@@ -108,7 +107,7 @@ class UploadStore:
     def add(self, upload: Upload) -> Playable:
         """Take over a whole upload, and let the oldest ones go if the shelf is full."""
         samples, facts = upload.finish()
-        power = np.add.reduceat(samples**2, np.arange(0, len(samples), HOP)) / np.float32(HOP)
+        power = power_of([samples])
         content = digest(upload.path)
         clip = Playable(
             name=upload.name,

@@ -37,10 +37,10 @@ export function foldersApart(recordings) {
 }
 
 /** A title, the line under it, and the whole path, of a recording or upload. `folder` overrides its parent. */
-export function naming({ path, name, title, artist, folder }) {
+export function naming({ path, name, title, artist, track, folder }) {
   const whole = visible(path ?? name);
   const [file, parent] = stepsOf(path ?? name).reverse();
   folder ??= parent;
   const detail = dotted(artist && visible(artist), title ? [folder, file].filter(Boolean).join("/") : folder);
-  return { title: title ? visible(title) : file, detail, whole };
+  return { title: (title ? visible(title) : file) + (track ? `, track ${track}` : ""), detail, whole };
 }

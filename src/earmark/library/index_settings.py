@@ -1,20 +1,9 @@
-"""The engines' indexers, for a store that lies below them and must not import them before they are needed."""
+"""The settings that a library keeps for its indexes."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 from earmark.errors import EarmarkError
-
-if TYPE_CHECKING:
-    from earmark.storage.parts import Indexer
-
-
-def indexers() -> Sequence[Indexer]:
-    from earmark.analysis import INDEXERS
-
-    return INDEXERS
 
 
 def check_settings(settings: Mapping[str, Mapping[str, Any]]) -> None:

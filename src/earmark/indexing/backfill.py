@@ -1,0 +1,33 @@
+"""Planning the analyses that known recordings lack."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+from earmark.audio.files import FileState
+from earmark.indexing.jobs import Job, KnownTrack
+from earmark.indexing.run import Task
+from earmark.storage.catalogue import UNKNOWN_TRACK
+from earmark.storage.coverage import to_backfill
+from earmark.storage.writer import Place, Writer
+
+
+def backfill_tasks(writer: Writer, reached: Collection[str], versions: Mapping[str, str]) -> list[Task]:
+    """A task for each file in `reached` that lacks an analysis, or may have sound tracks that format 1 left out."""
+    lacking, files, tasks = to_backfill(writer.catalogue, versions), defaultdict(list), []
+    query = f"""
+        SELECT * FROM recordings WHERE (root, path) IN (
+            SELECT root, path FROM recordings WHERE id IN (SELECT value FROM json_each(?))
+            UNION SELECT root, path FROM recordings WHERE track != 0 AND track = {UNKNOWN_TRACK}
+        ) ORDER BY id
+    """  # `track != 0` lets SQLite use its partial index
+    for row in writer.catalogue.execute(query, (json.dumps(list(lacking)),)):
+        if (path := writer.roots.absolute(row)) in reached:
+            files[path].append(row)
+    for path, rows in files.items():
+        known = [KnownTrack(row["id"], row["track"], row["seconds"], lacking.get(row["id"], [])) for row in rows]
+        first = rows[0]
+        place = Place(writer.roots.by_id[first["root"]], path, FileState(*(first[name] for name in FileState._fields)))
+        job = Job(path, versions, known, first["digest"])
+        tasks.append(Task(place, job, [row["id"] for row in rows], part=first["part"]))
+    return tasks
