@@ -1,8 +1,8 @@
 """Sound from Debian packages, which are downloaded and unpacked into a cache folder."""
 
-import shutil
 import subprocess
 import tempfile
+import zipfile
 from pathlib import Path
 
 from training.folders import CACHE
@@ -24,7 +24,9 @@ def debian(package: str) -> Path:
             subprocess.run(["apt-get", "-qq", "download", package], cwd=scratch, check=True)
             tree = Path(scratch, "tree")
             subprocess.run(["dpkg", "-x", next(Path(scratch).glob("*.deb")), tree], check=True)
-            for archive in tree.rglob("*.pk3"):
-                shutil.unpack_archive(archive, archive.with_suffix(""), "zip")
+            for path in filter(zipfile.is_zipfile, [*tree.rglob("*.pk3"), *tree.rglob("*.zip")]):
+                with zipfile.ZipFile(path) as archive:
+                    sounds = [name for name in archive.namelist() if Path(name).suffix in SUFFIXES]
+                    archive.extractall(path.with_suffix(""), sounds)
             tree.rename(target)
     return target

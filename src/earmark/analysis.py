@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
     from earmark.arrays import Array, Arrays, Floats
+    from earmark.audio.treble import Treble
     from earmark.storage.parts import Indexer
 
 
@@ -102,7 +103,9 @@ class Analysis:
     tables: Arrays
 
 
-def analyse(chunks: Iterable[Floats], extractors: Sequence[Extractor] | None = None) -> Analysis:
+def analyse(
+    chunks: Iterable[Floats], extractors: Sequence[Extractor] | None = None, treble: Treble | None = None
+) -> Analysis:
     """Run `extractors`, by default all, over a sound that arrives in chunks of 16 kHz samples, and is not empty."""
     import numpy as np
 
@@ -112,7 +115,7 @@ def analyse(chunks: Iterable[Floats], extractors: Sequence[Extractor] | None = N
     modules = [extractor.code for extractor in (EXTRACTORS if extractors is None else extractors)]
     pieces: list[dict[str, list[Array]]] = [defaultdict(list) for _ in modules]
     samples = 0
-    for block in blocks(chunks):
+    for block in blocks(chunks, treble=treble):
         measured, samples = Measured(block), block.sound_samples
         for module, gathered in zip(modules, pieces, strict=True):
             for name, rows in module.rows(measured).items():

@@ -21,6 +21,7 @@ from earmark.audio.downmix import Downmix, spread
 from earmark.audio.feeds import Feed
 from earmark.audio.headers import WaveKind, wave_kind
 from earmark.audio.sources import ArraySource, Piece, SndfileSource, Source, UnreadableError
+from earmark.audio.treble import Treble
 from earmark.errors import AudioError
 
 _LARGEST_SAMPLE = 1e6  # floats are sometimes scaled as 16-bit integers; far beyond that, they are not sound
@@ -43,12 +44,19 @@ class Decoder:
     Chunks are finite, writable and never empty, and there is at least one, or an `AudioError`. `facts` is set by the
     first chunk, and `warnings` is complete after the last. A file that can seek is read from its beginning.
     Once a file's header is read, `tracks` is the number of its sound tracks, and `track` the one that is decoded.
+    With `treble`, the attribute of that name measures what resampling removes, for one pass over the chunks.
     """
 
     facts: Facts
 
     def __init__(
-        self, clip: Clip, *, start: float | None = None, end: float | None = None, rate: int | None = RATE
+        self,
+        clip: Clip,
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        rate: int | None = RATE,
+        treble: bool = False,
     ) -> None:
         self.name = clip_name(clip)
         self.warnings: list[str] = []
@@ -60,9 +68,20 @@ class Decoder:
             raise AudioError(self.name, "start and end must be numbers of seconds")
         if not 0 <= self._start < self._end:
             raise AudioError(self.name, f"there is no sound from {self._start:g} s to {self._end:g} s")
+        # A whole second is a whole sample at every rate, so the samples are those that decoding from 0 would give.
+        self._begin = max(math.floor(min(self._start, 1e9) - _FILTER_SECONDS), 0)
+        self.treble = Treble(self._start - self._begin) if treble else None
 
     def __iter__(self) -> Iterator[Floats]:
-        return self._chunks(Downmix())
+        downmix = Downmix()
+
+        def mix(piece: Piece) -> Floats:
+            mono = downmix(piece)
+            if self.treble:
+                self.treble.feed(mono, piece.rate)
+            return mono
+
+        return self._chunks(mix)
 
     def in_channels(self, count: int | None = None) -> Iterator[Floats]:
         """For listening: chunks of shape (length, count), by default with the clip's own channels."""
@@ -74,8 +93,7 @@ class Decoder:
         return min(self._source.share_read(), 1.0)
 
     def _chunks(self, mix: Callable[[Piece], Floats]) -> Iterator[Floats]:
-        # A whole second is a whole sample at every rate, so the samples are those that decoding from 0 would give.
-        begin = max(math.floor(min(self._start, 1e9) - _FILTER_SECONDS), 0)
+        begin = self._begin
         self.warnings.clear()
         at, given = 0, False
         try:

@@ -16,6 +16,7 @@ from scipy import fft
 
 from earmark.arrays import Array, Floats, Integers
 from earmark.audio import RATE
+from earmark.audio.treble import Treble
 from earmark.compiled import kernel
 
 HOP = 320
@@ -50,6 +51,8 @@ class Block:
     """The rows that belong to this block and to no other."""
     sound_samples: int
     """How many samples of the sound lie before the end of the core."""
+    treble: Floats
+    """The mean square in each band of `audio.treble`, which lie above what the samples hold: (frames, 9)."""
 
     def __len__(self) -> int:
         return (len(self.samples) - 2 * PADDING) // HOP
@@ -88,8 +91,12 @@ class Block:
         return spectrogram(self.samples[hop // 2 : -hop // 2], _HANN, hop, FINE_WINDOW)
 
 
-def blocks(chunks: Iterable[Floats], *, frames: int = BLOCK_FRAMES) -> Iterator[Block]:
-    """Blocks with a core of `frames` (an even number), from chunks of samples of any size, in flat memory."""
+def blocks(chunks: Iterable[Floats], *, frames: int = BLOCK_FRAMES, treble: Treble | None = None) -> Iterator[Block]:
+    """Blocks with a core of `frames` (an even number), from chunks of samples of any size, in flat memory.
+
+    `treble` is that of the `Decoder` from which the chunks come. Without it, the sound is taken to have none.
+    """
+    treble = treble or Treble()
     held: list[Floats] = []  # from PADDING before frame `first`
     first = done = total = 0
     for chunk in chunks:
@@ -101,14 +108,15 @@ def blocks(chunks: Iterable[Floats], *, frames: int = BLOCK_FRAMES) -> Iterator[
         while total >= (done + frames + MARGIN_FRAMES) * HOP + PADDING:
             samples = held[0] if len(held) == 1 else np.concatenate(held, dtype=np.float32)
             size = (done + frames + MARGIN_FRAMES - first) * HOP + 2 * PADDING
-            yield Block(samples[:size], first, slice(done - first, done - first + frames), (done + frames) * HOP)
+            core, above = slice(done - first, done - first + frames), treble.rows(first, done + frames + MARGIN_FRAMES)
+            yield Block(samples[:size], first, core, (done + frames) * HOP, above)
             done += frames
             following = max(done - MARGIN_FRAMES, 0)
             held, first = [samples[(following - first) * HOP :]], following
     if total:
         count = -(-total // (STEP_FRAMES * HOP)) * STEP_FRAMES
         samples = np.concatenate([*held, np.full(count * HOP + PADDING - total, held[-1][-1])], dtype=np.float32)
-        yield Block(samples, first, slice(done - first, count - first), total)
+        yield Block(samples, first, slice(done - first, count - first), total, treble.rows(first, count))
 
 
 def spectrogram(samples: Floats, window: Floats, hop: int, size: int) -> Floats:

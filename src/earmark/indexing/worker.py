@@ -51,7 +51,7 @@ class _FileAnalysis:
 
     def all_tracks(self) -> list[Analysed]:
         """Every sound track that can be decoded, the default one first. The others are named in a warning."""
-        decoder = Decoder(self._job.path)
+        decoder = Decoder(self._job.path, treble=True)
         default = self._attempt(decoder)
         found = {decoder.track: default} | self._other_tracks(decoder)
         if not any(isinstance(one, Analysed) for one in found.values()):
@@ -64,7 +64,7 @@ class _FileAnalysis:
         """None if the file is no longer the indexed sound, so that new rows would not line up with the stored ones."""
         analyses, tracks, others = {}, {}, dict[int, Analysed | AudioError]()
         for known in self._job.known:
-            decoder = Decoder(SoundTrack(self._job.path, known.track if known.track > 0 else None))
+            decoder = Decoder(SoundTrack(self._job.path, known.track if known.track > 0 else None), treble=True)
             if known.lacks:
                 if self._identity[1] != self._job.digest:
                     return None
@@ -83,7 +83,7 @@ class _FileAnalysis:
 
     def _other_tracks(self, decoder: Decoder) -> dict[int, Analysed | AudioError]:
         numbers = (number for number in range(1, decoder.tracks + 1) if number != decoder.track)
-        return {number: self._attempt(Decoder(SoundTrack(self._job.path, number))) for number in numbers}
+        return {number: self._attempt(Decoder(SoundTrack(self._job.path, number), treble=True)) for number in numbers}
 
     @cached_property
     def _identity(self) -> tuple[int, bytes]:
@@ -102,7 +102,7 @@ class _FileAnalysis:
     def _analyse(self, decoder: Decoder, names: Sequence[str]) -> Analysed:
         extractors = extractors_of({name: self._job.versions[name] for name in names})
         glimpsed, digested = self._identity
-        analysis = analyse(self._chunks(decoder), extractors)
+        analysis = analyse(self._chunks(decoder), extractors, decoder.treble)
         self._tracks_done += 1
         return Analysed(
             seconds=analysis.seconds,

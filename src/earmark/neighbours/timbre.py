@@ -6,6 +6,7 @@ from earmark.arrays import Array, Floats, Integers
 from earmark.compiled import kernel
 from earmark.features.banks import cosines, floored, triangles
 from earmark.features.blocks import FINE_HERTZ, HOP, PADDING
+from earmark.features.crackle import unevenness
 from earmark.features.weighted import BANDS
 from earmark.neighbours.excerpts import Excerpt, earlier, moments
 
@@ -16,7 +17,6 @@ _UPPER = np.triu_indices(_MOVING)
 _BASS = triangles(np.geomspace(25, 400, 9), FINE_HERTZ[FINE_HERTZ < 400])
 _OCTAVES = np.searchsorted(FINE_HERTZ, [45, 200, 400, 800, 1600, 3200, 5000, 7300])  # above, resamplers differ
 _STEP_LAGS = np.array([0, 1, 3, 8])
-_MILLISECOND = 16
 
 
 def cepstra(excerpt: Excerpt) -> Floats:
@@ -63,11 +63,7 @@ def crackle(excerpt: Excerpt) -> list[Array]:
     """Impulsiveness: the kurtosis of the differenced waveform within a frame, at one sample, 1 ms and 4 ms."""
     frames = excerpt.frames
     samples = excerpt.measured.block.samples[PADDING + frames.start * HOP - 1 : PADDING + frames.stop * HOP]
-    slopes = np.diff(samples)
-    slopes /= np.abs(slopes).max() + np.float32(1e-30)
-    unevenness = np.empty((len(slopes) // HOP, 3), np.float32)
-    _measure_unevenness(slopes, unevenness)
-    return list(moments(np.log(unevenness - np.array([0, 0.95, 0.98], np.float32)), excerpt.shares, 0.05)[:2])
+    return list(moments(np.log(unevenness(samples) - np.array([0, 0.95, 0.98], np.float32)), excerpt.shares, 0.05)[:2])
 
 
 @kernel
@@ -91,23 +87,3 @@ def _sum_octaves(power: Floats, logs: Floats, edges: Integers, lags: Integers, r
                 for i in range(width):
                     total += now[i] * before[i]
                 means[2 + k, step, octave] = total / width
-
-
-@kernel
-def _measure_unevenness(samples: Floats, result: Floats) -> None:
-    """The mean square of energy over its squared mean, which is 1 when it is even, at three scales in each frame."""
-    for frame in range(len(result)):
-        total = by_sample = by_one = by_four = four = np.float32(0)
-        for part in range(HOP // _MILLISECOND):
-            piece, one = samples[frame * HOP + part * _MILLISECOND :], np.float32(0)
-            for i in range(_MILLISECOND):
-                energy = piece[i] * piece[i] + np.float32(1e-9)
-                one += energy
-                by_sample += energy * energy
-            total, by_one, four = total + one, by_one + one * one, four + one
-            if part % 4 == 3:
-                by_four, four = by_four + four * four, np.float32(0)
-        scale = HOP / (total * total)
-        result[frame, 0] = by_sample * scale
-        result[frame, 1] = by_one * scale / _MILLISECOND
-        result[frame, 2] = by_four * scale / (4 * _MILLISECOND)
