@@ -14,7 +14,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TextIO
 
-from earmark.errors import TableError
+from earmark.errors import TableError, nonempty
 from earmark.notation import TIME_FORMS, parse_number, parse_seconds
 
 _FORMULA = re.compile(r"'*[=+\-@\s]")  # what a spreadsheet might run, behind any quotes that already guard it
@@ -60,7 +60,7 @@ class Row:
 
 def read_table(path: str | PathLike[str], required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The rows of a table. Columns are named in lower case, and every row has a value in each `required` one."""
-    table = Path(path)
+    table = Path(nonempty(path))
     try:
         data = table.read_bytes()
         text = data.decode(json.detect_encoding(data), "surrogateescape")

@@ -1,5 +1,7 @@
 """Every error that earmark raises on purpose derives from `EarmarkError`, and its text is fit to show to a user."""
 
+import os
+
 
 class EarmarkError(Exception):
     """Something was wrong with the input, the library or a model. The message names the cause."""
@@ -31,3 +33,10 @@ class TableError(EarmarkError):
 
 class ModelError(EarmarkError):
     """A model cannot be read or trained."""
+
+
+def nonempty(path: str | os.PathLike[str]) -> str:
+    """`path` as text. An empty one is refused, because `pathlib` would take it for the working folder."""
+    if not (text := os.fspath(path)):
+        raise EarmarkError("An empty path names no file or folder. The working folder is '.'.")
+    return text

@@ -315,7 +315,7 @@ def test_bad_arguments_make_no_library(tmp_path, audio):
     os.mkfifo(tmp_path / "pipe.wav")
     for paths, options, message in [
         ([tmp_path / "typo"], {}, "no such file"),
-        ([""], {}, "no such file"),
+        ([""], {}, "empty path"),
         ([tmp_path / "pipe.wav"], {}, "pipe"),
         ([], {}, "no library"),
         ([[audio]], {}, "not a list"),

@@ -22,7 +22,7 @@ from earmark.audio.feeds import Feed
 from earmark.audio.headers import WaveKind, wave_kind
 from earmark.audio.sources import ArraySource, Piece, SndfileSource, Source, UnreadableError
 from earmark.audio.treble import Treble
-from earmark.errors import AudioError
+from earmark.errors import AudioError, nonempty
 
 _LARGEST_SAMPLE = 1e6  # floats are sometimes scaled as 16-bit integers; far beyond that, they are not sound
 _FILTER_SECONDS = 0.25  # the resampler has forgotten where it began by then
@@ -33,7 +33,7 @@ _PLAYLIST = re.compile(rb"(\xef\xbb\xbf)?\s*(#EXTM3U|ffconcat|\[playlist\]|v=0\s
 def clip_name(clip: Clip) -> str:
     """What results and messages call `clip`."""
     if isinstance(clip, str | os.PathLike):
-        return os.fspath(clip)
+        return nonempty(clip)
     name = getattr(clip, "name", None)
     return name if isinstance(name, str) else "<samples>" if isinstance(clip, tuple) else "<stream>"
 

@@ -6,10 +6,24 @@ from typing import Any, TypeVar
 
 import click
 
+from earmark.errors import EarmarkError, nonempty
 from earmark.notation import TIME_FORMS, parse_seconds
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-PATH = click.Path(path_type=Path, readable=False)
+
+
+class _NonEmptyPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return super().convert(nonempty(value), param, ctx)
+        except EarmarkError as error:
+            self.fail(str(error), param, ctx)
+
+
+PATH = _NonEmptyPath(path_type=Path, readable=False)
+FOLDER = _NonEmptyPath(path_type=Path, file_okay=False)
+PATH_AS_TYPED = _NonEmptyPath(readable=False)
+"""Stays a string, for a path that results repeat, or that may be a word such as `-` or `speech`."""
 
 
 class _Time(click.ParamType):  # type: ignore[type-arg]
@@ -22,18 +36,19 @@ class _Time(click.ParamType):  # type: ignore[type-arg]
         return seconds
 
 
-class _OutputFile(click.Path):
+class _OutputFile(_NonEmptyPath):
     def __init__(self, *suffixes: str) -> None:
         super().__init__(path_type=Path, dir_okay=False, readable=False)
         self.suffixes = suffixes
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         """Refuse before the work is done. A slip such as `--plot song.wav` then costs no audio, either."""
-        if Path(value).suffix.lower() not in self.suffixes:
+        path = super().convert(value, param, ctx)
+        if path.suffix.lower() not in self.suffixes:
             self.fail(f"{str(value)!r} must end in {' or '.join(self.suffixes)}.", param, ctx)
-        if not Path(value).absolute().parent.is_dir():
+        if not path.absolute().parent.is_dir():
             self.fail(f"the folder of {str(value)!r} does not exist.", param, ctx)
-        return super().convert(value, param, ctx)
+        return path
 
 
 def output_file(*suffixes: str) -> click.Path:
@@ -63,5 +78,7 @@ library = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON Lines in place of a table.")
 under = one_folder("--under", metavar="FOLDER", help="Keep to the recordings in this folder.")
-model = click.option("--model", metavar="MODEL", help="'speech', 'general', or a file from `earmark train`.")
+model = click.option(
+    "--model", type=PATH_AS_TYPED, metavar="MODEL", help="'speech', 'general', or a file from `earmark train`."
+)
 plot = click.option("--plot", type=output_file(".png", ".svg", ".pdf"), help="Draw to a .png, .svg or .pdf file.")

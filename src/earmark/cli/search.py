@@ -22,7 +22,6 @@ from earmark.library.results import LEAST_COPY_SCORE, Match
 from earmark.passages.settings import Cascade, Stage
 
 STDIN = "-"
-_FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
 def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> Cascade:
@@ -37,7 +36,7 @@ def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence
 
 
 @click.command()
-@click.argument("clips", metavar="CLIP...", nargs=-1, required=True)
+@click.argument("clips", metavar="CLIP...", nargs=-1, required=True, type=options.PATH_AS_TYPED)
 @click.option("--same", is_flag=True, help="Only copies: the same recorded sound, however damaged.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="At most N results. By default ten, or all copies.")
 @click.option("--min-score", type=click.FloatRange(1, 4), default=2.5, metavar="S", help="2.5 by default; 1 shows all.")
@@ -51,7 +50,9 @@ def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="table", help="Labels are for Audacity.")
 @options.as_json
 @click.option("--by-time", is_flag=True, help="List a clip's results in order of time, as a log, not best first.")
-@click.option("--extract", "folder", type=_FOLDER, metavar="DIR", help="Write each passage to DIR as a WAV file.")
+@click.option(
+    "--extract", "folder", type=options.FOLDER, metavar="DIR", help="Write each passage to DIR as a WAV file."
+)
 @options.library
 def command(
     clips: Sequence[str],

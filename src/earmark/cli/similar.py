@@ -16,9 +16,15 @@ from earmark.neighbours.methods import METHODS
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH_AS_TYPED)
 @click.option("--together", is_flag=True, help="Take the files as examples in one query, not as a query each.")
-@click.option("--unlike", multiple=True, metavar="FILE", help="Keep away from what sounds like FILE. May be repeated.")
+@click.option(
+    "--unlike",
+    multiple=True,
+    type=options.PATH_AS_TYPED,
+    metavar="FILE",
+    help="Keep away from what sounds like FILE. May be repeated.",
+)
 @click.option("--top", type=click.IntRange(1), default=10, metavar="N", help="At most N neighbours. By default ten.")
 @click.option("--method", type=click.Choice(list(METHODS)), default="default", help="The paper's method is wmfcc.")
 @options.under

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from earmark.audio import PathName
 from earmark.audio.files import audio_files
 from earmark.csv_tables import read_table
-from earmark.errors import TableError
+from earmark.errors import TableError, nonempty
 
 _log = logging.getLogger("earmark")
 
@@ -25,7 +25,7 @@ class Labelled(NamedTuple):
 
 def read_labels(path: PathName) -> list[Labelled]:
     """Each labelled file once. There are at least two classes."""
-    path = Path(path)
+    path = Path(nonempty(path))
     if path.is_dir():
         files, way_out = _in_folders(path), "Name the folder that has a subfolder for each class, or a CSV table."
     else:

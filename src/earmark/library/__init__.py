@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import platformdirs
 
 from earmark.analysis import registry
+from earmark.errors import nonempty
 from earmark.storage.store import Store
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Library:
 
     def __init__(self, path: PathName | None = None) -> None:
         default = os.environ.get("EARMARK_LIBRARY") or platformdirs.user_data_path("earmark") / "library"
-        self.path = Path(path or default).expanduser().absolute()
+        self.path = Path(default if path is None else nonempty(path)).expanduser().absolute()
         self.store = Store(self.path, registry())
 
     def __repr__(self) -> str:

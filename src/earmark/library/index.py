@@ -9,7 +9,7 @@ from pathlib import Path
 
 from earmark.audio import Facts, PathName
 from earmark.cores import core_count
-from earmark.errors import EarmarkError
+from earmark.errors import EarmarkError, nonempty
 from earmark.indexing.backfill import backfill_tasks
 from earmark.indexing.executors import cluster_analysts, local_analysts
 from earmark.indexing.plan import Changes, scan
@@ -72,6 +72,7 @@ def _check_paths(paths: Sequence[object]) -> None:
     for path in paths:
         if not isinstance(path, str | os.PathLike):
             raise EarmarkError(f"Each argument must be one path, not a {type(path).__name__}. Unpack many with *paths.")
+        nonempty(path)
 
 
 def _is_usable(path: PathName) -> bool:
@@ -84,11 +85,11 @@ def _is_usable(path: PathName) -> bool:
         raise EarmarkError(f"{path}: {getattr(error, 'strerror', error)}.") from error
     if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
         raise EarmarkError(f"{path} is a pipe or a device. Only files and folders can be indexed.")
-    return bool(os.fspath(path))
+    return True
 
 
 def _no_such(path: PathName) -> EarmarkError:
-    return EarmarkError(f"{os.fspath(path) or repr('')}: there is no such file or folder.")
+    return EarmarkError(f"{os.fspath(path)}: there is no such file or folder.")
 
 
 def _keep_roots(
@@ -104,7 +105,7 @@ def _keep_roots(
         path = Path(typed).expanduser()
         real = os.path.realpath(path)
         known = roots.at(real, whole=True)
-        if known or (path.is_dir() and os.fspath(typed)):
+        if known or path.is_dir():
             model = known or next((root for root in roots.above(real) if root.whole), None)
             folders.append(writer.keep_root(real, whole=True, exclude=exclude or (model.exclude if model else ())))
             continue

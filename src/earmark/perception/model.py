@@ -3,7 +3,6 @@
 import json
 import math
 import operator
-import os
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 
 from earmark.arrays import Array
 from earmark.audio import PathName
-from earmark.errors import ModelError
+from earmark.errors import ModelError, nonempty
 from earmark.features.blocks import HOP_SECONDS
 from earmark.features.stretches import Stretches
 from earmark.perception.distances import DISTANCES, VOICE_DISTANCES, measure
@@ -64,7 +63,8 @@ class Model:
         """Write the model as JSON."""
         fields = {name: value for name, value in asdict(self).items() if name != "name"}
         rounded = json.loads(json.dumps(fields), parse_float=lambda text: float(f"{float(text):.5g}"))
-        Path(path).write_text(json.dumps({"earmark_model": FORMAT, **rounded}, indent=2) + "\n", encoding="utf-8")
+        text = json.dumps({"earmark_model": FORMAT, **rounded}, indent=2)
+        Path(nonempty(path)).write_text(text + "\n", encoding="utf-8")
 
 
 def shorter_seconds(clip: Stretches, others: Stretches) -> Array:
@@ -84,7 +84,7 @@ def fallback_model() -> Model:
 
 def load_model(name_or_path: PathName) -> Model:
     """'speech', 'general', or a file that `Model.save` wrote. A file is read again only when it has changed."""
-    name = os.fspath(name_or_path)
+    name = nonempty(name_or_path)
     path = SHIPPED.get(name) or Path(name).expanduser().absolute()
     try:
         return _read(name, path, path.stat().st_mtime_ns)
@@ -99,7 +99,7 @@ def load_model(name_or_path: PathName) -> Model:
 
 def check_replaceable(path: PathName) -> None:
     """Refuse a place to save a model, before the work is done, if it cannot take one or holds anything else."""
-    target = Path(path)
+    target = Path(nonempty(path))
     if not target.absolute().parent.is_dir():
         raise ModelError(f"{target}: its folder does not exist")
     if target.exists() and target.stat().st_size:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.audio import PathName
+from earmark.errors import nonempty
 
 _WITNESSES = 8
 
@@ -36,9 +37,10 @@ def as_prefix(folder: str) -> str:
 
 def spellings(path: PathName) -> list[str]:
     """The absolute names under which `path` may be stored: a root has its links resolved, and what is below it not."""
-    typed = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
+    path = Path(nonempty(path)).expanduser()
+    typed = Path(os.path.abspath(path))  # noqa: PTH100
     splits = (Path(os.path.realpath(above)) / typed.relative_to(above) for above in typed.parents)
-    return list(dict.fromkeys([os.path.realpath(Path(path).expanduser()), *map(str, splits)]))
+    return list(dict.fromkeys([os.path.realpath(path), *map(str, splits)]))
 
 
 class Roots:
