@@ -154,3 +154,18 @@ def test_a_result_whose_file_has_gone_says_so(run, home, tmp_path):
     result = run("search", home / "=clip.wav", "--same")
     assert result.exit_code == 0
     assert f"{song} is out of reach" in result.stderr
+
+
+def test_a_folder_stands_for_its_audio_files(search, tmp_path):
+    clips = [write(tmp_path / "clips" / name, cut(SONG, at, at + 4)) for name, at in (("a/z.wav", 9), ("b.flac", 30))]
+    (tmp_path / "clips" / "notes.txt").write_text("no clip")
+    result = search(tmp_path / "clips", "=clip.wav", "--same", "--json")
+    assert (result.exit_code, result.stderr) == (0, "")
+    found = [(match["query"], round(match["start"])) for match in lines(result)]
+    assert found == [(str(clips[0]), 9), (str(clips[1]), 30), ("=clip.wav", 62)]
+
+
+def test_a_folder_without_audio_is_an_error(search, tmp_path):
+    result = search(tmp_path)
+    assert result.exit_code == 2
+    assert f"{tmp_path}: there is no audio file in this folder" in result.stderr

@@ -92,3 +92,12 @@ def test_a_counter_example_is_decoded_once_for_all_queries(similar, tmp_path, mo
     monkeypatch.setattr("earmark.library.similar.summarise", lambda clip: decoded.append(clip) or summarise(clip))
     found = lines(similar("tick/0.wav", "hiss/0.wav", "--unlike", outside, "--top", 1, "--json"))
     assert (len(found), decoded) == (2, [str(outside)])
+
+
+def test_a_folder_stands_for_its_audio_files(similar):
+    ticks, hisses = ([f"{kind}/{number}.wav" for number in range(3)] for kind in ("tick", "hiss"))
+    assert [line["query"] for line in lines(similar("tick", "--top", 1, "--json"))] == ticks
+    by_name = lines(similar(*ticks, "--together", *(f"--unlike={file}" for file in hisses), "--json"))
+    assert by_name
+    by_folder = lines(similar("tick", "--together", "--unlike", "hiss", "--json"))
+    assert by_folder == [line | {"query": "tick"} for line in by_name]

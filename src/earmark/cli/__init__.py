@@ -13,6 +13,7 @@ from typing import Any, cast
 import click
 
 from earmark.cli.output import warn
+from earmark.cli.pipes import outliving_readers
 from earmark.errors import EarmarkError
 
 COMMANDS = (
@@ -31,11 +32,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """The one error handler."""
+        ctx.with_resource(outliving_readers())
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:  # `| head` has seen enough
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit()
         except (EarmarkError, OSError) as error:
             warn(f"earmark: {error}")
             ctx.exit(FAILED)

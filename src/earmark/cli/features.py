@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from earmark.cli import options
+from earmark.cli.pipes import stop_when_unread
 
 
 @click.command()
@@ -48,6 +49,7 @@ def command(
         with output.open("w", encoding="ascii") as table:
             write_csv(chain([first], pieces), table)
     elif not plot:
+        stop_when_unread()
         write_csv(extract_blocks(file, names, start=start, end=end), sys.stdout)
     if plot:
         from earmark.features.plots import features_figure, wmfcc_figure

@@ -13,15 +13,15 @@ import click
 
 from earmark.cli import FAILED, NOTHING_FOUND, options
 from earmark.cli.batch import each_query
+from earmark.cli.clips import STDIN, clip_files
 from earmark.cli.index import index_with_progress
 from earmark.cli.matches import FORMATS, Batches
 from earmark.cli.output import warn
+from earmark.cli.pipes import stop_when_unread
 from earmark.errors import AudioError
 from earmark.library import Library
 from earmark.library.results import LEAST_COPY_SCORE, Match
 from earmark.passages.settings import Cascade, Stage
-
-STDIN = "-"
 
 
 def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> Cascade:
@@ -67,11 +67,14 @@ def command(
 ) -> None:
     """Find a clip's copies, then the passages that sound like it.
 
-    The clip `-` is standard input. With --same, that may be a live stream: each copy is written soon after it ends.
+    A folder stands for its audio files. The clip `-` is standard input. With --same, that may be a live stream: each
+    copy is written soon after it ends.
     """
     if inside and settings["under"]:
         raise click.UsageError("--in keeps to its own folder, so leave out --under.")
-    library = Library(library_path)
+    if not folder:
+        stop_when_unread()
+    clips, library = clip_files(clips), Library(library_path)
     if inside:
         index_with_progress(library, [inside])
         settings["under"] = inside

@@ -1,6 +1,7 @@
 """`earmark similar`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,9 @@ import click
 
 from earmark.cli import options
 from earmark.cli.batch import each_query
+from earmark.cli.clips import clip_files
 from earmark.cli.output import print_json, print_table, short_path, warn
+from earmark.cli.pipes import stop_when_unread
 from earmark.cli.playlists import write_playlist
 from earmark.library import Library
 from earmark.library.results import Neighbour
@@ -42,20 +45,26 @@ def command(
 ) -> None:
     """Find the whole recordings that sound like a file.
 
-    A file need not be in the library. One that is, is left out of its own neighbours.
+    A file need not be in the library. One that is, is left out of its own neighbours. A folder stands for its
+    audio files.
     """
+    if not playlist:
+        stop_when_unread()
+    examples = clip_files(files)
+    queries = [(" + ".join(files), examples)] if together else [(file, [file]) for file in examples]
     library = Library(library_path)
-    away = [library.summarise(file) for file in unlike]
+    away = [library.summarise(file) for file in clip_files(unlike)]
 
-    def work(clips: Sequence[str]) -> list[Neighbour]:
-        return library.similar(*clips, unlike=away, **settings)
+    def work(query: tuple[str, list[str]]) -> list[Neighbour]:
+        name, clips = query
+        return [replace(neighbour, query=name) for neighbour in library.similar(*clips, unlike=away, **settings)]
 
     found: list[Neighbour] = []
     try:
-        for clips, neighbours in each_query([files] if together else [[file] for file in files], work):
+        for (name, _), neighbours in each_query(queries, work):
             found += neighbours if playlist else []
             if not neighbours:
-                warn(f"{' + '.join(clips)}: there is no other recording to compare it with. `earmark index` adds some.")
+                warn(f"{name}: there is no other recording to compare it with. `earmark index` adds some.")
             elif as_json:
                 print_json(neighbours)
             else:
@@ -63,7 +72,7 @@ def command(
                 print_table(
                     ("distance", "recording", "track", "title", "artist"),
                     rows,
-                    title=neighbours[0].query,
+                    title=name,
                     right=["distance"],
                 )
     finally:  # a query that failed sets the exit status, and the others still make a playlist
