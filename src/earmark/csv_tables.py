@@ -1,22 +1,28 @@
 """CSV tables as people and spreadsheets save them: ratings, pairs and labels.
 
-The separator may be a comma, a semicolon or a tab. Headings may be in any case and order, under a title. Empty rows
-and other columns are passed over.
+The text is UTF-8, UTF-16 or Windows-1252, and the separator a comma, a semicolon or a tab. Headings may be in any case
+and order, under a title. Empty rows and other columns are passed over.
 """
 
 import csv
 import io
-import json
+import os
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TextIO
 
+import chardet
+
 from earmark.errors import TableError, nonempty
 from earmark.notation import TIME_FORMS, parse_number, parse_seconds
 
+# One accented letter is too little to tell code pages apart, so Windows-1252 is the only one among the candidates.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _FORMULA = re.compile(r"'*[=+\-@\s]")  # what a spreadsheet might run, behind any quotes that already guard it
 
 
@@ -37,6 +43,10 @@ class Row:
         cell = self.cells.get(column, "")
         return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
+    def name(self, column: str) -> str:
+        """The cell as the name of a group. Spellings that look the same, as with a no-break space, are one name."""
+        return unicodedata.normalize("NFC", " ".join(self.text(column).split()))
+
     def number(self, column: str) -> float:
         """The cell as a finite number, with a decimal point or a decimal comma."""
         if (number := parse_number(cell := self.text(column))) is None:
@@ -54,6 +64,10 @@ class Row:
         """The cell as an absolute path. A relative one starts at the table's folder, and may have backslashes."""
         if "\0" in (cell := self.text(column)):
             raise self.error(f"{column} is {cell!r}, which is not a path")
+        try:
+            os.fsencode(cell)
+        except UnicodeEncodeError:
+            raise self.error(f"{column} is {cell!r}, which this locale cannot spell. Set PYTHONUTF8=1.") from None
         path = self.table.absolute().parent / cell
         return path if "\\" not in cell or path.exists() else self.table.absolute().parent / cell.replace("\\", "/")
 
@@ -61,18 +75,24 @@ class Row:
 def read_table(path: str | PathLike[str], required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The rows of a table. Columns are named in lower case, and every row has a value in each `required` one."""
     table = Path(nonempty(path))
-    try:
-        data = table.read_bytes()
-        text = data.decode(json.detect_encoding(data), "surrogateescape")
-    except (OSError, UnicodeError) as error:
-        raise TableError(f"{table}: it cannot be read ({getattr(error, 'strerror', error)})") from None
-    lines = io.StringIO(text, newline="").readlines()
+    lines = io.StringIO(_text(table), newline="").readlines()
     for number, line in enumerate(lines):
         for separator in ",;\t":
             headings = [_heading(cell) for cell in line.split(separator)]
             if set(required) <= set(headings):
                 return _rows(table, lines, number, separator, required, optional)
     raise TableError(f"{table}: no row has the headings {', '.join(required)}. Add them, and save the table as CSV.")
+
+
+def _text(table: Path) -> str:
+    try:
+        data = table.read_bytes()
+    except OSError as error:
+        raise TableError(f"{table}: it cannot be read ({error.strerror})") from None
+    if encoding := chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)["encoding"]:
+        with suppress(UnicodeError):
+            return data.decode(encoding)
+    raise TableError(f"{table}: it is not plain text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
 
 
 def _heading(cell: str) -> str:

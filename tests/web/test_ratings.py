@@ -55,16 +55,24 @@ def test_a_listener_has_one_opinion_of_a_pair(client, exported):
 
 
 def test_names_and_times_come_through_the_export(client, exported, ids, recordings):
-    [latin] = recordings.glob("tunes/caf*")
+    alpha = recordings / "tunes" / "alpha.flac"
     put(
-        client, passage(ids[latin.name], 0.5, 1.25), passage(ids["=1+1.wav"], 3, 4), listener='=SUM(1,"é")', set="blind"
+        client, passage(ids[alpha.name], 0.5, 1.25), passage(ids["=1+1.wav"], 3, 4), listener='=SUM(1,"é")', set="blind"
     )
     [rating] = exported(client)
-    assert (rating.pair.a.path, rating.pair.a.start, rating.pair.a.end) == (latin, 0.5, 1.25)
+    assert (rating.pair.a.path, rating.pair.a.start, rating.pair.a.end) == (alpha, 0.5, 1.25)
     assert (rating.set, rating.pair.row.text("listener")) == ("blind", '=SUM(1,"é")')
-    heading, row = client.get("/api/ratings.csv").content.decode("utf-8-sig", "replace").splitlines()
+    heading, row = client.get("/api/ratings.csv").content.decode("utf-8-sig").splitlines()
     assert heading == "a,b,score,set,listener,a_start,a_end,b_start,b_end"
     assert "'=SUM" in row
+
+
+def test_a_name_that_is_not_utf_8_is_exported_as_its_kept_sound(client, exported, ids, recordings):
+    [latin] = recordings.glob("tunes/caf*")
+    put(client, passage(ids[latin.name], 0.5, 1.25), passage(1), listener="Zoë")
+    [rating] = exported(client)
+    assert rating.pair.row.text("listener") == "Zoë"
+    assert read(rating.pair.a.path) == pytest.approx(read(latin, start=0.5, end=1.25), abs=1e-6)
 
 
 def test_an_uploaded_clip_outlives_the_server(client, connect, library, exported, jingle):

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import unicodedata
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -50,13 +49,8 @@ def _in_folders(folder: Path) -> list[Labelled]:
 def _in_table(table: Path) -> list[Labelled]:
     seen: dict[str, tuple[int, Labelled]] = {}
     for row in read_table(table, ("file", "class"), ("source",)):
-        file = Labelled(row.path("file"), _name(row.text("class")), _name(row.text("source")))
+        file = Labelled(row.path("file"), row.name("class"), row.name("source"))
         line, first = seen.setdefault(os.path.realpath(file.path), (row.line, file))
         if (first.label, first.source) != (file.label, file.source):
             raise row.error(f"{row.text('file')} has another class or source on line {line}. Keep one of the two.")
     return [file for _, file in seen.values()]
-
-
-def _name(cell: str) -> str:
-    """Spellings that look the same, as with a no-break space or a combining accent, are one name."""
-    return unicodedata.normalize("NFC", " ".join(cell.split()))

@@ -57,9 +57,9 @@ def read_ratings(tables: Iterable[PathName]) -> list[MeanOpinion]:
             pair, score = _pair(row), row.number("score")
             if not 1 <= score <= 4:
                 raise row.error(f"score is {row.text('score')}, but the scale runs from 1 (not similar) to 4")
-            key = row.text("set"), frozenset([pair.a, pair.b])
+            key = row.name("set"), frozenset([pair.a, pair.b])
             pairs.setdefault(key, pair)
-            opinions[key][row.text("listener") or (row.table, row.line)].append(score)
+            opinions[key][row.name("listener") or (row.table, row.line)].append(score)
     return [MeanOpinion(pair, fmean(map(fmean, opinions[key].values())), key[0]) for key, pair in pairs.items()]
 
 

@@ -64,7 +64,7 @@ def ratings_table(context: Served) -> Response:
     export_ratings(context.library.store.snapshot(), table := io.StringIO(newline=""))
     headers = {"Content-Disposition": 'attachment; filename="ratings.csv"'}
     # Without the byte-order mark, Excel misreads every name that is not ASCII.
-    return Response(table.getvalue().encode("utf-8-sig", "surrogateescape"), headers=headers, media_type="text/csv")
+    return Response(table.getvalue().encode("utf-8-sig"), headers=headers, media_type="text/csv")
 
 
 @router.get("/pair", response_model=BlindPair)

@@ -116,7 +116,7 @@ def export_ratings(snapshot: Snapshot, file: TextIO) -> None:
     now = recordings_now(snapshot, [side for rating in stored for side in (rating.a, rating.b)])
 
     def cells(side: Side) -> tuple[Path, float | None, float | None]:
-        if side in now and now[side].is_current() and now[side].is_default:  # a table cannot name a track
+        if side in now and now[side].is_current() and _fits_a_table(now[side]):
             return now[side].path, side.start, _heard_end(side)
         return store.sound_of(side), None, None
 
@@ -125,3 +125,9 @@ def export_ratings(snapshot: Snapshot, file: TextIO) -> None:
         (a, *a_times), (b, *b_times) = cells(rating.a), cells(rating.b)
         rows.append([a, b, rating.score, rating.set, rating.listener, *a_times, *b_times])
     write_table(file, HEADINGS, rows)
+
+
+def _fits_a_table(recording: Recording) -> bool:
+    """A table can name neither a sound track, nor a file whose name is not UTF-8."""
+    name = str(recording.path)
+    return recording.is_default and name.encode(errors="replace").decode() == name
