@@ -36,9 +36,9 @@ def test_plots_are_drawn(run, file, tmp_path, words, titles):
 
 
 def test_a_mistake_costs_no_file(run, file, tmp_path):
-    (tmp_path / "old.csv").write_text("kept")
+    (tmp_path / "old.csv").write_text(kept := "time,pitch\n0.010,440\n")
     sound = file.read_bytes()
     assert "must end in .csv or .npz" in run("features", file, "--output", file).stderr
     assert "no feature 'timbre'" in run("features", file, "--only", "timbre", "-o", tmp_path / "old.csv").stderr
     assert run("features", tmp_path / "missing.wav", "-o", tmp_path / "old.csv").exit_code == 2
-    assert ((tmp_path / "old.csv").read_text(), file.read_bytes()) == ("kept", sound)
+    assert ((tmp_path / "old.csv").read_text(), file.read_bytes()) == (kept, sound)

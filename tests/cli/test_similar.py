@@ -58,9 +58,9 @@ def test_bad_queries_are_reported_and_the_rest_make_a_playlist(similar, tmp_path
 
 
 def test_nothing_found_is_status_1_and_spares_an_old_playlist(similar, tmp_path):
-    (playlist := tmp_path / "list.m3u").write_text("mine")
+    (playlist := tmp_path / "list.m3u").write_text(old := "#EXTM3U\n#EXTINF:-1,old\n/old.wav\n")
     result = similar("tick/0.wav", "--under", "tick/0.wav", "--m3u", playlist)
-    assert (result.exit_code, playlist.read_text()) == (1, "mine")
+    assert (result.exit_code, playlist.read_text()) == (1, old)
     assert "no other recording" in result.stderr
 
 

@@ -6,6 +6,7 @@ import click
 
 from earmark.cli import FAILED, NOTHING_FOUND, options
 from earmark.cli.output import clock, print_json, print_table, printable, short_path, warn
+from earmark.cli.plots import save_plot
 
 
 @click.command()
@@ -51,7 +52,7 @@ def _pair(a: Path, b: Path, model: str | None, plot: Path | None, as_json: bool)
             listed = ", ".join(f"{name} {result.distances[name]:.2f}" for name in names)
             click.echo(f"{label:8}{listed or 'none'}")
     if plot:
-        pair.figure((printable(a.name), printable(b.name))).savefig(plot)
+        save_plot(pair.figure((printable(a.name), printable(b.name))), plot)
 
 
 def _table(table: Path, model: str | None, as_json: bool) -> None:

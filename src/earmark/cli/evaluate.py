@@ -11,6 +11,7 @@ import click
 
 from earmark.cli import options
 from earmark.cli.output import print_json, print_table
+from earmark.cli.plots import save_plot
 from earmark.neighbours.methods import METHODS
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def command(labels: Path, methods: Sequence[str], include_self: bool, plot: Path
     if plot:
         from earmark.evaluation.plots import evaluation_figure
 
-        evaluation_figure(evaluations).savefig(plot)
+        save_plot(evaluation_figure(evaluations), plot)
 
 
 def _show_progress(done: int, files: int) -> None:

@@ -1,13 +1,14 @@
 """`earmark features`."""
 
 import sys
-from itertools import chain
 from pathlib import Path
 
 import click
 
 from earmark.cli import options
+from earmark.cli.feature_files import FEATURE_FILE
 from earmark.cli.pipes import stop_when_unread
+from earmark.cli.plots import save_plot
 
 
 @click.command()
@@ -15,7 +16,9 @@ from earmark.cli.pipes import stop_when_unread
 @click.option("--only", metavar="NAME,...", help="Just these features, such as pitch,mfcc,mfcc_delta.")
 @click.option("--start", type=options.TIME, help="From this time on, such as 1:23.5.")
 @click.option("--end", type=options.TIME, help="Up to this time.")
-@click.option("-o", "--output", type=options.output_file(".csv", ".npz"), help="Write a .csv or .npz file.")
+@click.option(
+    "-o", "--output", type=options.output_file(FEATURE_FILE, ".csv", ".npz"), help="Write a .csv or .npz file."
+)
 @options.plot
 @click.option("--wmfcc-steps", is_flag=True, help="With --plot, draw each step of weighted MFCC.")
 def command(
@@ -41,13 +44,11 @@ def command(
     names = [name.strip().lower() for name in only.split(",")] if only else FEATURES
     if output and output.suffix.lower() == ".npz":
         features = extract(file, names, start=start, end=end)
-        with output.open("wb") as archive:
+        with FEATURE_FILE.writing(output) as draft, draft.open("wb") as archive:
             np.savez(archive, allow_pickle=False, **features)
     elif output:
-        pieces = extract_blocks(file, names, start=start, end=end)
-        first = next(pieces)  # a file that cannot be read must not cost an earlier table
-        with output.open("w", encoding="ascii") as table:
-            write_csv(chain([first], pieces), table)
+        with FEATURE_FILE.writing(output) as draft, draft.open("w", encoding="ascii") as table:
+            write_csv(extract_blocks(file, names, start=start, end=end), table)
     elif not plot:
         stop_when_unread()
         write_csv(extract_blocks(file, names, start=start, end=end), sys.stdout)
@@ -55,6 +56,6 @@ def command(
         from earmark.features.plots import features_figure, wmfcc_figure
 
         if wmfcc_steps:
-            wmfcc_figure(file, start=start, end=end).savefig(plot)
+            save_plot(wmfcc_figure(file, start=start, end=end), plot)
         else:
-            features_figure(extract(file, names, start=start, end=end)).savefig(plot)
+            save_plot(features_figure(extract(file, names, start=start, end=end)), plot)

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 
 import click
 
+from earmark.cli.plots import PLOT
 from earmark.errors import EarmarkError, nonempty
 from earmark.notation import TIME_FORMS, parse_seconds
+from earmark.outputs import OutputKind
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -37,23 +39,22 @@ class _Time(click.ParamType):  # type: ignore[type-arg]
 
 
 class _OutputFile(_NonEmptyPath):
-    def __init__(self, *suffixes: str) -> None:
+    def __init__(self, kind: OutputKind, suffixes: Sequence[str]) -> None:
         super().__init__(path_type=Path, dir_okay=False, readable=False)
-        self.suffixes = suffixes
+        self.kind, self.suffixes = kind, suffixes
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        """Refuse before the work is done. A slip such as `--plot song.wav` then costs no audio, either."""
+        """Refuse before the work is done."""
         path = super().convert(value, param, ctx)
         if path.suffix.lower() not in self.suffixes:
             self.fail(f"{str(value)!r} must end in {' or '.join(self.suffixes)}.", param, ctx)
-        if not path.absolute().parent.is_dir():
-            self.fail(f"the folder of {str(value)!r} does not exist.", param, ctx)
+        self.kind.check(path)
         return path
 
 
-def output_file(*suffixes: str) -> click.Path:
-    """A file to write, with one of these endings."""
-    return _OutputFile(*suffixes)
+def output_file(kind: OutputKind, *suffixes: str) -> click.Path:
+    """A file of this kind to write, with one of these endings."""
+    return _OutputFile(kind, suffixes)
 
 
 def one_folder(*names: str, metavar: str, help: str) -> Callable[[Command], Command]:
@@ -81,4 +82,4 @@ under = one_folder("--under", metavar="FOLDER", help="Keep to the recordings in 
 model = click.option(
     "--model", type=PATH_AS_TYPED, metavar="MODEL", help="'speech', 'general', or a file from `earmark train`."
 )
-plot = click.option("--plot", type=output_file(".png", ".svg", ".pdf"), help="Draw to a .png, .svg or .pdf file.")
+plot = click.option("--plot", type=output_file(PLOT, ".png", ".svg", ".pdf"), help="Draw to a .png, .svg or .pdf file.")

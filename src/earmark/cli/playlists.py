@@ -6,6 +6,10 @@ from pathlib import Path
 
 from earmark.cli.output import printable
 from earmark.library.results import Neighbour
+from earmark.outputs import OutputKind, begins_with
+
+# A player's own playlists give each length, where these give -1.
+PLAYLIST = OutputKind("a playlist from earmark", begins_with(rb"#EXTM3U\r?\n#EXTINF:-1,"))
 
 
 def write_playlist(path: Path, neighbours: Iterable[Neighbour]) -> None:
@@ -14,7 +18,8 @@ def write_playlist(path: Path, neighbours: Iterable[Neighbour]) -> None:
     for neighbour in {neighbour.path: neighbour for neighbour in neighbours}.values():
         title = " - ".join(filter(None, [neighbour.artist, neighbour.title or neighbour.path.stem]))
         lines += [f"#EXTINF:-1,{printable(title)}", _location(neighbour.path)]
-    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    with PLAYLIST.writing(path) as draft:
+        draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 def _location(path: Path) -> str:

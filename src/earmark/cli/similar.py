@@ -1,5 +1,6 @@
 """`earmark similar`."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from earmark.cli.batch import each_query
 from earmark.cli.clips import clip_files
 from earmark.cli.output import print_json, print_table, short_path, warn
 from earmark.cli.pipes import stop_when_unread
-from earmark.cli.playlists import write_playlist
+from earmark.cli.playlists import PLAYLIST, write_playlist
 from earmark.library import Library
 from earmark.library.results import Neighbour
 from earmark.neighbours.methods import METHODS
@@ -31,7 +32,9 @@ from earmark.neighbours.methods import METHODS
 @click.option("--top", type=click.IntRange(1), default=10, metavar="N", help="At most N neighbours. By default ten.")
 @click.option("--method", type=click.Choice(list(METHODS)), default="default", help="The paper's method is wmfcc.")
 @options.under
-@click.option("--m3u", "playlist", type=options.output_file(".m3u", ".m3u8"), help="Also write them as a playlist.")
+@click.option(
+    "--m3u", "playlist", type=options.output_file(PLAYLIST, ".m3u", ".m3u8"), help="Also write them as a playlist."
+)
 @options.as_json
 @options.library
 def command(
@@ -51,6 +54,8 @@ def command(
     if not playlist:
         stop_when_unread()
     examples = clip_files(files)
+    if playlist and os.path.realpath(playlist) in map(os.path.realpath, examples):
+        raise click.UsageError(f"{str(playlist)!r} is given as a file to compare, so --m3u may not replace it.")
     queries = [(" + ".join(files), examples)] if together else [(file, [file]) for file in examples]
     library = Library(library_path)
     away = [library.summarise(file) for file in clip_files(unlike)]

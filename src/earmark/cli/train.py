@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ import click
 
 from earmark.cli import options
 from earmark.cli.output import print_json, print_table, printable
+from earmark.cli.plots import save_plot
 
 if TYPE_CHECKING:
     from earmark.perception.report import Training
@@ -37,6 +39,8 @@ def command(
     """
     from earmark.pairs.train import train
 
+    if plot and os.path.realpath(plot) == os.path.realpath(output):
+        raise click.UsageError("--output and --plot name the same file.")
     training = train(*ratings, output=output, features=features, miss_rate=miss_rate)
     if as_json:
         print_json([training])
@@ -46,7 +50,7 @@ def command(
     if plot:
         from earmark.perception.plots import training_figure
 
-        training_figure(training).savefig(plot)
+        save_plot(training_figure(training), plot)
 
 
 def print_training(training: Training) -> None:

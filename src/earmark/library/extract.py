@@ -23,6 +23,10 @@ def extract(match: Match, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     names = (f"{stem} {match.start:.2f}-{match.end:.2f}{f' ({n})' if n > 1 else ''}.wav" for n in itertools.count(1))
     target = next(path for name in names if not os.path.lexists(path := folder / name))
-    with target.open("xb") as file:
-        file.write(sound.getbuffer())
+    target.touch(exist_ok=False)
+    try:
+        target.write_bytes(sound.getbuffer())
+    except BaseException:  # after a full disk or Ctrl-C, half a passage would pass for a whole one
+        target.unlink()
+        raise
     return target

@@ -12,7 +12,7 @@ from earmark.audio import PathName
 from earmark.errors import AudioError, ModelError
 from earmark.pairs.sounds import Sound, measure_pairs, read_sounds
 from earmark.perception.examples import Examples, measure_all
-from earmark.perception.model import check_replaceable
+from earmark.perception.model import MODEL_FILE
 from earmark.perception.ratings import MeanOpinion, read_ratings
 from earmark.perception.recipes import MISS_RATE
 from earmark.perception.report import Training, check_scores, run_training
@@ -33,7 +33,7 @@ def train(
     if not 0.001 <= miss_rate <= 0.5:
         raise ModelError(f"the miss rate must lie from 0.001 to 0.5, not {miss_rate}")
     if output is not None:
-        check_replaceable(output)
+        MODEL_FILE.check(output)
     fixed, ratings = None if features is None else parse_features(features), read_ratings(tables)
     check_scores([rating.score for rating in ratings])
     training = run_training(measure_ratings(ratings), features=fixed, miss_rate=miss_rate)

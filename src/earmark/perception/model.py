@@ -15,6 +15,7 @@ from earmark.audio import PathName
 from earmark.errors import ModelError, nonempty
 from earmark.features.blocks import HOP_SECONDS
 from earmark.features.stretches import Stretches
+from earmark.outputs import OutputKind, begins_with
 from earmark.perception.distances import DISTANCES, VOICE_DISTANCES, measure
 from earmark.perception.scale import Scale
 from earmark.perception.speech import is_speech
@@ -22,6 +23,7 @@ from earmark.perception.stages import Rough
 
 FORMAT = 1
 SHIPPED = {name: Path(__file__).parent / "models" / f"{name}.json" for name in ("general", "speech")}
+MODEL_FILE = OutputKind("a model", begins_with(rb'(\xef\xbb\xbf)?\s*\{\s*"earmark_model"'), ModelError)
 _LARGEST_FILE_BYTES = 1 << 20
 
 
@@ -60,11 +62,12 @@ class Model:
         return self.scale.score(distances @ np.array(list(self.weights.values())), seconds)
 
     def save(self, path: PathName) -> None:
-        """Write the model as JSON."""
+        """Write the model as JSON. A file that is not a model is never replaced."""
         fields = {name: value for name, value in asdict(self).items() if name != "name"}
         rounded = json.loads(json.dumps(fields), parse_float=lambda text: float(f"{float(text):.5g}"))
         text = json.dumps({"earmark_model": FORMAT, **rounded}, indent=2)
-        Path(nonempty(path)).write_text(text + "\n", encoding="utf-8")
+        with MODEL_FILE.writing(path) as draft:
+            draft.write_text(text + "\n", encoding="utf-8")
 
 
 def shorter_seconds(clip: Stretches, others: Stretches) -> Array:
@@ -95,17 +98,6 @@ def load_model(name_or_path: PathName) -> Model:
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
         cause = str(error)
     raise ModelError(f"{name}: not a usable model ({cause}). Give 'speech', 'general' or a file from `earmark train`.")
-
-
-def check_replaceable(path: PathName) -> None:
-    """Refuse a place to save a model, before the work is done, if it cannot take one or holds anything else."""
-    target = Path(nonempty(path))
-    if not target.absolute().parent.is_dir():
-        raise ModelError(f"{target}: its folder does not exist")
-    if target.exists() and target.stat().st_size:
-        with target.open("rb") as file:
-            if b'"earmark_model"' not in file.read(64):
-                raise ModelError(f"{target}: it exists and is not a model, so it is left alone. Choose another name.")
 
 
 @lru_cache(maxsize=16)
