@@ -14,11 +14,13 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from earmark.errors import EarmarkError
 from earmark.indexing.jobs import Job, Outcome
 from earmark.indexing.report import Failure
+
+Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 60  # with no sign of life: long enough for a sleeping disk or a busy network to answer
 _START_SECONDS = 600  # compiling included
@@ -60,7 +62,7 @@ class _Worker:
                 self._answers.put(pickle.load(answers))
         self._answers.put(None)
 
-    def ask(self, request: bool | list[Job]) -> None:
+    def ask(self, request: bool | list[Any]) -> None:
         assert self._process.stdin
         with suppress(OSError, ValueError):  # `answer` reports a worker that has died
             pickle.dump(request, self._process.stdin)
@@ -93,9 +95,11 @@ class _Worker:
 
 
 class Workers:
-    """As many processes as there are threads that call `analyse` at once."""
+    """As many processes as there are threads that call `analyse` or `call` at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, analysing: bool = True) -> None:
+        """Workers that are not `analysing` start without the compiled loops."""
+        self._analysing = analysing
         self._idle: list[_Worker] = []
         self._all: set[_Worker] = set()
         self._lock, self._compiling = threading.Lock(), threading.Lock()
@@ -103,7 +107,14 @@ class Workers:
 
     def analyse(self, jobs: Sequence[Job], beat: Callable[[str, float], None] | None = None) -> list[Outcome]:
         """An outcome for each job. `beat` is told now and then what share of a long file has been read."""
-        outcomes: list[Outcome] = []
+        return self._outcomes(jobs, beat)
+
+    def call(self, work: Callable[[], Result]) -> Result | Failure:
+        """Run `work`, which can be pickled, in a worker. It must not raise, nor return None or a float."""
+        return cast(Result | Failure, self._outcomes([work], None)[0])
+
+    def _outcomes(self, jobs: Sequence[Any], beat: Callable[[str, float], None] | None) -> list[Any]:
+        outcomes: list[Any] = []
         retried = None
         while len(outcomes) < len(jobs):
             worker = self._take()
@@ -131,7 +142,7 @@ class Workers:
             worker = self._idle.pop() if self._idle else _Worker()
             self._all.add(worker)
         try:
-            if not worker.warm:
+            if self._analysing and not worker.warm:
                 self._warm_up(worker)
         except _LostError:
             words = worker.last_words()

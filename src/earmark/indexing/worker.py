@@ -163,7 +163,7 @@ def _warm_up(may_compile: bool) -> bool:
 
 def serve(answers_fd: int) -> None:
     """Answer requests until the parent closes the pipe, or dies."""
-    requests: queue.SimpleQueue[bool | list[Job]] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[bool | list[Job | Callable[[], object]]] = queue.SimpleQueue()
     answers = os.fdopen(answers_fd, "wb")
 
     def listen() -> None:
@@ -184,4 +184,4 @@ def serve(answers_fd: int) -> None:
             send(_warm_up(request))
         else:
             for job in request:
-                send(analyse_file(job, send))
+                send(analyse_file(job, send) if isinstance(job, Job) else job())
