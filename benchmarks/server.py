@@ -4,7 +4,9 @@ Run nothing else meanwhile.
 """
 
 import json
+import os
 import re
+import secrets
 import signal
 import subprocess
 import sys
@@ -28,13 +30,15 @@ from training.debian import audio_files
 
 CLIENTS, LOAD_SECONDS = 8, 60
 CLIPS = 100
+TOKEN = secrets.token_urlsafe()
 LONG_FORMATS = {"mp3": ["-q:a", "7"], "m4a": ["-b:a", "48k"], "opus": ["-b:a", "24k"], "flac": []}
 
 
 @contextmanager
 def serving(library: earmark.Library) -> Iterator[tuple[str, psutil.Process]]:
     command = [sys.executable, "-m", "earmark", "serve", "--library", str(library.path), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    environment = os.environ | {"EARMARK_TOKEN": TOKEN}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
             yield re.search(r"http://\S+", server.stderr.readline())[0] + "api", psutil.Process(server.pid)
         finally:
@@ -43,7 +47,8 @@ def serving(library: earmark.Library) -> Iterator[tuple[str, psutil.Process]]:
 
 
 def client_of(address: str) -> httpx.Client:
-    return httpx.Client(base_url=address, timeout=120, event_hooks={"response": [httpx.Response.raise_for_status]})
+    headers, hooks = {"Authorization": f"Bearer {TOKEN}"}, {"response": [httpx.Response.raise_for_status]}
+    return httpx.Client(base_url=address, timeout=120, headers=headers, event_hooks=hooks)
 
 
 def overhead(folder: Path) -> Figures:
@@ -99,8 +104,8 @@ def load(folder: Path) -> Figures:
         running = pool.map(work, range(CLIENTS))
         for _ in range(LOAD_SECONDS):
             time.sleep(1)
-            used = server.memory_info()
-            memory.append((used.rss - used.shared) / 1e6)  # the mapped index is the system's cache, not ours
+            used = [process.memory_info() for process in (server, *server.children())]
+            memory.append(sum(one.rss - one.shared for one in used) / 1e6)  # the mapped index is the system's cache
         outcomes = [outcome for outcomes in running for outcome in outcomes]
     quarters = {
         f"memory_quarter_{n}_mb": float(np.median(part)) for n, part in enumerate(np.split(np.array(memory), 4), 1)

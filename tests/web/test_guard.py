@@ -66,11 +66,8 @@ def test_a_large_body_is_not_read_as_json(client):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--host", "0.0.0.0"], "a token is needed"),
-        (["--host", ""], "a token is needed"),
-        (["--host", "studio.example"], "a token is needed"),
-        (["--allow-host", "studio.example"], "a token is needed"),
-        (["--host", "0.0.0.0", "--token", ""], "12 or more"),
+        (["--host", ""], "--host is empty"),
+        (["--token", ""], "12 or more"),
         (["--token", "short"], "12 or more"),
         (["--model", "absent.json"], "absent.json"),
     ],

@@ -10,11 +10,13 @@ import sys
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlsplit
 
+import platformdirs
 import pytest
 import soundfile
 from playwright.sync_api import expect, sync_playwright
 
 from earmark import Library
+from earmark.web.token_files import TokenFiles
 from tests.sounds import music, noise, write
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -32,7 +34,8 @@ document.addEventListener("timeupdate", ({ target }) => {
 @contextmanager
 def serving(library, *options):
     command = [sys.executable, "-m", "earmark", "serve", "--library", library.path, "--port", "0", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    private = {"XDG_DATA_HOME": str(library.path.parent), "EARMARK_TOKEN": ""}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | private) as server:
         try:
             yield re.search(r"http://\S+", server.stderr.readline())[0]
         finally:
@@ -60,6 +63,7 @@ def page(browser, address, request):
     context = browser.new_context(base_url=address, viewport={"width": 1280, "height": 900})
     context.set_default_timeout(PATIENCE_MS)
     context.add_init_script(f"{LISTEN} localStorage.setItem('listener', {request.node.name!r});")
+    context.request.get(address)  # trades the token for a cookie
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
@@ -279,6 +283,18 @@ def test_every_view_fits_a_phone_in_the_dark(page, ids):
         expect(page.locator(ready).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
     expect(page.locator("html")).to_have_css("background-color", "rgb(20, 20, 18)")
+
+
+def test_the_opened_page_lets_its_owner_in_and_drops_the_token(browser, address, tmp_path, monkeypatch):
+    monkeypatch.setattr(platformdirs, "user_data_path", lambda _: tmp_path)
+    (files := TokenFiles(0)).write("", address)
+    plain = address.partition("?token=")[0]
+    with browser.new_context() as context:
+        page = context.new_page()
+        assert page.goto(plain).status == 401
+        page.goto(files.opener.as_uri(), wait_until="commit")
+        expect(page.get_by_role("link", name="alpha.flac")).to_be_visible()
+        assert page.url == plain
 
 
 def test_a_locked_and_empty_library_opens_and_fills(page, tmp_path):

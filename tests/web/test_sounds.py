@@ -1,10 +1,12 @@
 import io
+from contextlib import closing
 
 import numpy as np
 import pytest
 import soundfile
 
 from earmark import Library
+from earmark.indexing.pool import Workers
 from earmark.web.services import uploads
 from earmark.web.services.uploads import Limits, TooLargeError, Upload
 from tests.sounds import music, noise, tone, write
@@ -100,7 +102,9 @@ def test_too_long_a_sound_is_refused_before_it_has_all_arrived(tmp_path):
             if upload.write(piece):
                 upload.probe()
 
-    with pytest.raises(TooLargeError, match="longer"), Upload("a.wav", tmp_path, Limits(clip_seconds=100)) as upload:
+    decoders = Workers(analysing=False)
+    upload = Upload("a.wav", tmp_path, Limits(clip_seconds=100), decoders)
+    with pytest.raises(TooLargeError, match="longer"), closing(decoders), upload:
         send(upload)
     assert 100 * 32000 < sum(sent) < 200 * 32000
 

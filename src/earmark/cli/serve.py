@@ -6,6 +6,7 @@ import secrets
 import socket
 import sys
 import threading
+import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,15 +15,18 @@ import click
 from earmark.cli import INTERRUPTED, options
 from earmark.cli.output import warn
 from earmark.errors import EarmarkError
+from earmark.web.token_files import TokenFiles
 
 _SHORTEST_TOKEN = 12
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", help="127.0.0.1 by default. Any but loopback needs a token.")
+@click.option("--host", default="127.0.0.1", help="127.0.0.1 by default, which only this machine can reach.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8440, help="8440 by default; 0 takes any free one.")
-@click.option("--token", envvar="EARMARK_TOKEN", help="What clients must show. By default $EARMARK_TOKEN.")
-@click.option("--allow-host", "hosts", multiple=True, metavar="NAME", help="Answer to this name too. Needs a token.")
+@click.option(
+    "--token", envvar="EARMARK_TOKEN", help="What clients must show. By default $EARMARK_TOKEN, else a new one."
+)
+@click.option("--allow-host", "hosts", multiple=True, metavar="NAME", help="Answer to this name too.")
 @click.option("--no-browser", is_flag=True, help="Do not open the page.")
 @options.model
 @options.library
@@ -42,19 +46,26 @@ def command(
     from earmark.perception.model import load_model
     from earmark.web.app import create_app
     from earmark.web.guard import is_loopback
-    from earmark.web.services.queries import warm_up
 
-    _check_token(token, shared=bool(hosts) or not is_loopback(host))
+    if not host:  # as from an unset variable; a socket would take it for every address
+        raise EarmarkError("--host is empty. Leave it out for this machine alone, or give 0.0.0.0 for every address.")
+    if token is not None:
+        _check_token(token)
     if model:
         load_model(model)
     library, listening = Library(library_path), _listen(host, port)
     names = [*hosts] if is_loopback(host) else [*hosts, host, socket.gethostname(), f"{socket.gethostname()}.local"]
-    app = create_app(library, model=model, token=token, hosts=names)
-    address = _address(listening)
+    secret, files = token or secrets.token_urlsafe(), TokenFiles(listening.getsockname()[1])
+    app = create_app(library, model=model, token=secret, hosts=names, warm=True)
+    # A token that the user chose may last for years, so it is kept out of logs and files.
+    address = _address(listening) + ("" if token else f"?token={secret}")
+    saved = token is None and _save(files, secret, address)
     warn(f"Serving {library.path} at {address} (Ctrl-C stops it)")
-    threading.Thread(target=warm_up, args=(library, model), daemon=True).start()
+    if saved:
+        warn(f"Scripts can read the token from {files.token}")
     if not no_browser and _has_desktop():
-        threading.Thread(target=click.launch, args=[address], daemon=True).start()
+        page = files.opener.as_uri() if saved else _address(listening)
+        threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
     # A paused player holds its connection open for ever, so shutting down does not wait for long.
     config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
@@ -62,17 +73,27 @@ def command(
     try:
         server.run([listening])
     except KeyboardInterrupt:  # raised once the server has shut down
+        files.remove()
         os._exit(INTERRUPTED)  # a usual exit would wait for searches whose answers nobody will get
+    finally:
+        files.remove()
 
 
-def _check_token(token: str | None, *, shared: bool) -> None:
-    if token is None and not shared:
-        return
-    example = f"such as EARMARK_TOKEN={secrets.token_urlsafe()}"
-    if token is None:
-        raise EarmarkError(f"other machines could hear the whole library, so a token is needed: set one, {example}")
+def _check_token(token: str) -> None:
     if len(token) < _SHORTEST_TOKEN or not (token.isascii() and token.isprintable()) or " " in token:
-        raise EarmarkError(f"a token needs {_SHORTEST_TOKEN} or more ASCII letters, digits or signs, {example}")
+        raise EarmarkError(
+            f"a token needs {_SHORTEST_TOKEN} or more ASCII letters, digits or signs. Leave it out, and one is made."
+        )
+
+
+def _save(files: TokenFiles, token: str, address: str) -> bool:
+    """A home that cannot be written, as in some containers, does not stop the server."""
+    try:
+        files.write(token, address)
+    except OSError as error:
+        warn(f"{files.token}: the token cannot be saved ({error.strerror}). Scripts can take it from the address.")
+        return False
+    return True
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -2,9 +2,10 @@
 
 import mimetypes
 import tempfile
+import threading
 from collections.abc import AsyncIterator, Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from earmark.cores import core_count
+from earmark.indexing.pool import Workers
 from earmark.library import Library
 from earmark.web.context import Context
 from earmark.web.guard import STATIC, Guard
 from earmark.web.responses import ErrorBody, Json, explain_errors
 from earmark.web.routes import contents, ratings, search, sounds
+from earmark.web.services.queries import warm_up
 from earmark.web.services.uploads import Limits, UploadStore
 
 
@@ -28,14 +31,20 @@ def create_app(
     token: str | None = None,
     hosts: Collection[str] = (),
     limits: Limits = Limits(),  # noqa: B008
+    warm: bool = False,
 ) -> FastAPI:
-    """The page and the API of `library`. `hosts` are the names that it answers to, beside those of loopback."""
+    """The page and the API of `library`. `hosts` are the names that it answers to, beside those of loopback.
+
+    With `warm`, it prepares for a first search as soon as it starts.
+    """
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Context]]:
-        cores = ThreadPoolExecutor(core_count())
-        with tempfile.TemporaryDirectory(prefix="earmark-clips-") as folder:
-            yield {"context": Context(library, model, limits, UploadStore(Path(folder)), cores)}
+        cores, decoders = ThreadPoolExecutor(core_count()), Workers(analysing=False)
+        with tempfile.TemporaryDirectory(prefix="earmark-clips-") as folder, closing(decoders):
+            if warm:
+                threading.Thread(target=warm_up, args=(library, model, decoders), daemon=True).start()
+            yield {"context": Context(library, model, limits, UploadStore(Path(folder)), cores, decoders)}
             cores.shutdown(wait=False, cancel_futures=True)
 
     app = FastAPI(

@@ -25,7 +25,8 @@ async def received(request: Request, context: Context, name: str) -> AsyncIterat
     """The whole body. It goes to disk piece by piece, and is refused as soon as it is seen to be over a limit."""
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         raise HTTPException(415, "Send the file itself as the body, not a form: curl --data-binary @clip.mp3")
-    with Upload(name, context.shelf.folder, context.limits, int(request.headers.get("content-length", 0))) as upload:
+    size = int(request.headers.get("content-length", 0))
+    with Upload(name, context.shelf.folder, context.limits, context.decoders, size) as upload:
         async for piece in request.stream():
             if upload.write(piece):
                 await context.compute(upload.probe)

@@ -10,6 +10,7 @@ from fastapi import Depends, Request
 from pydantic import Field
 
 from earmark.errors import EarmarkError
+from earmark.indexing.pool import Workers
 from earmark.library import Library
 from earmark.web.services.sources import Playable, recording_source
 from earmark.web.services.uploads import Limits, UploadStore
@@ -28,6 +29,7 @@ class Context:
     limits: Limits
     shelf: UploadStore
     cores: Executor
+    decoders: Workers
 
     def source(self, recording: int | None = None, clip: str | None = None) -> Playable:
         """The recording or the upload with that id."""

@@ -9,8 +9,8 @@ import numpy as np
 from earmark.arrays import Array, Floats
 from earmark.audio.decoder import Decoder
 from earmark.web.services.sources import Playable
+from earmark.web.services.transcoding import PLAYED_RATES
 
-_RATES = 8_000, 48_000  # every browser plays these
 _HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
 _MOST_BYTES = 2**32 - 1 - _HEADER.size  # the format's limit: six hours of stereo at the highest rate
 _PIECE_BYTES = 1 << 16
@@ -21,7 +21,7 @@ class WavStream:
     """16-bit sound from `start` to `end` seconds, of `size` bytes in all."""
 
     def __init__(self, source: Playable, start: float | None, end: float | None) -> None:
-        self._source, self._rate = source, int(np.clip(source.rate, *_RATES))
+        self._source, self._rate = source, int(np.clip(source.rate, *PLAYED_RATES))
         self._channels = min(source.channels, 2)
         self._frame_bytes = 2 * self._channels
         start, end = source.bounds(start, end)
@@ -37,7 +37,7 @@ class WavStream:
         frame, skip = divmod(max(start - _HEADER.size, 0), self._frame_bytes)
         waiting, left = bytearray(self._header[start:]), stop - start
         with self._source.opened() as file:
-            decoder = Decoder(file, start=(self._first + frame) / self._rate, rate=self._rate)
+            decoder = Decoder(self._source.stereo or file, start=(self._first + frame) / self._rate, rate=self._rate)
             for chunk in decoder.in_channels(self._channels):
                 waiting += self._samples(chunk, frame).tobytes()[skip:]
                 frame, skip = frame + len(chunk), 0

@@ -1,5 +1,6 @@
 """`search` and `similar` for a source, or for an upload that is used once."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from earmark.audio import RATE, Clip, PathName
 from earmark.audio.decoder import read
 from earmark.errors import EarmarkError
+from earmark.indexing.pool import Workers
 from earmark.library import Library
 from earmark.library.results import Match, Neighbour
 from earmark.web.services.sources import Playable, named
@@ -20,8 +22,9 @@ _LONGEST_PART_SECONDS = 600  # of a longer part, this much tells its character, 
 def matches(library: Library, asked: Playable | Upload, **options: Any) -> list[Match]:
     """`Library.search`, with its options."""
     if isinstance(asked, Upload):
+        asked.finish()
         with named(asked.name):
-            found = library.search((asked.finish()[0], RATE), **options)
+            found = library.search(asked.mono, **options)
     else:
         with asked.opened() as file:
             found = library.search(file, **options)
@@ -41,7 +44,8 @@ def neighbours(
 
 def _part(asked: Playable | Upload, start: float | None, end: float | None) -> Clip:
     if isinstance(asked, Upload):
-        return read((asked.finish()[0], RATE), start=start, end=end), RATE
+        asked.finish()
+        return asked.mono if start is None and end is None else (read(asked.mono, start=start, end=end), RATE)
     first, last = asked.bounds(start, end)
     if (first, last) == (0, asked.seconds):
         return asked.sound
@@ -49,9 +53,10 @@ def _part(asked: Playable | Upload, start: float | None, end: float | None) -> C
         return read(file, start=first, end=min(last, first + _LONGEST_PART_SECONDS)), RATE
 
 
-def warm_up(library: Library, model: PathName | None) -> None:
-    """Load or compile what a search needs, while the user is still choosing a clip."""
+def warm_up(library: Library, model: PathName | None, decoders: Workers) -> None:
+    """Start a decoder and load or compile what a search needs, while the user is still choosing a clip."""
     noise = np.random.default_rng(0).normal(0, 0.1, RATE), RATE
     with suppress(EarmarkError):  # the first request meets it again, and reports it
+        decoders.call(os.getpid)
         library.search(noise, min_score=1, model=model)
         library.similar(noise)

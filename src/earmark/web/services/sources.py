@@ -38,6 +38,8 @@ class Playable:
     power: Callable[[slice], Array]
     """The mean square of each of these frames."""
     recording: Recording | None = None
+    stereo: Path | None = None
+    """What is played of an upload with several channels, whose `path` is mono."""
 
     @property
     def sound(self) -> PathName:
