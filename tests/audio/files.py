@@ -61,9 +61,42 @@ def with_tracks(*sounds, default=0):
         output.mux(video.encode(None))
         for track, sound in zip(tracks, sounds, strict=True):
             if sound is not None:
-                frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound[None], np.float32), "fltp", "mono")
-                frame.sample_rate, frame.pts, frame.time_base = RATE, 0, Fraction(1, RATE)
-                output.mux(track.encode(frame) + track.encode(None))
+                output.mux(track.encode(_frame(sound, RATE, 0)) + track.encode(None))
+    return file.getvalue()
+
+
+def place_of(excerpt, sound):
+    """Where `excerpt` fits best, in seconds, and how well. Its polarity does not count."""
+    excerpt, sound, size = excerpt - excerpt.mean(), sound - sound.mean(), 1 << 18
+    at = np.abs(np.fft.irfft(np.fft.rfft(sound, size) * np.fft.rfft(excerpt, size).conj())).argmax()
+    return at / RATE, abs(np.corrcoef(excerpt, sound[at : at + len(excerpt)])[0, 1])
+
+
+def _frame(sound, rate, seconds):
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound[None], np.float32), "fltp", "mono")
+    frame.sample_rate, frame.pts, frame.time_base = rate, round(seconds * rate), Fraction(1, rate)
+    return frame
+
+
+def transport_stream(sounds, codec, *, delay=0, **muxing):
+    """With a track for each sound of 48 kHz. Its clock begins at `delay` seconds."""
+    file = io.BytesIO()
+    with av.open(file, "w", format="mpegts", options=muxing) as output:
+        tracks = [output.add_stream(codec, rate=48000, layout="mono") for _ in sounds]
+        for track, sound in zip(tracks, sounds, strict=True):
+            output.mux(track.encode(_frame(sound, 48000, delay)) + track.encode(None))
+    return file.getvalue()
+
+
+def with_gaps(sounds, rate=RATE, container="matroska", **muxing):
+    """A lossless file with each of `sounds` at the second that is its key, and no packets between them."""
+    file = io.BytesIO()
+    with av.open(file, "w", format=container, options=muxing) as output:
+        track = output.add_stream("pcm_s16le", rate=rate, layout="mono")
+        for seconds, sound in sounds.items():
+            for at in range(0, len(sound), rate // 10):
+                output.mux(track.encode(_frame(sound[at : at + rate // 10], rate, seconds + at / rate)))
+        output.mux(track.encode(None))
     return file.getvalue()
 
 

@@ -11,24 +11,29 @@ import soundfile
 from earmark.audio import RATE
 from earmark.audio.decoder import Decoder, read
 from earmark.audio.excerpts import write_excerpt
-from earmark.audio.feeds import Feed
+from earmark.audio.feeds import identity
 from earmark.audio.files import audio_files
 from earmark.audio.timeline import bookmarks
 from earmark.errors import AudioError
-from tests.audio.files import DAMAGED, KINDS, SECONDS, encoded, in_channel, made, mp3, piece, plain, with_data_length
+from tests.audio.files import (
+    DAMAGED,
+    KINDS,
+    SECONDS,
+    encoded,
+    in_channel,
+    made,
+    mp3,
+    piece,
+    place_of,
+    plain,
+    with_data_length,
+)
 from tests.sounds import cut, tone, write
 
 
 def saved(tmp_path, name):
     (tmp_path / name).write_bytes(made(name)[0])
     return tmp_path / name
-
-
-def place_of(excerpt, sound):
-    """Where `excerpt` fits best, in seconds, and how well. Its polarity does not count."""
-    excerpt, sound, size = excerpt - excerpt.mean(), sound - sound.mean(), 1 << 18
-    at = np.abs(np.fft.irfft(np.fft.rfft(sound, size) * np.fft.rfft(excerpt, size).conj())).argmax()
-    return at / RATE, abs(np.corrcoef(excerpt, sound[at : at + len(excerpt)])[0, 1])
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -49,7 +54,7 @@ def test_a_start_lands_on_the_same_timeline(tmp_path, name):
     excerpt = read(path, start=5.5, end=6.25)
     at, likeness = place_of(excerpt, read(path))
     assert len(excerpt) == 0.75 * RATE
-    assert at == pytest.approx(5.5, abs=0.007 if name == "chained.opus" else 0.001)
+    assert at == pytest.approx(5.5, abs=0.001)
     assert likeness > 0.99
 
 
@@ -60,7 +65,7 @@ def test_a_second_visit_to_an_mp3_goes_by_bookmarks_to_the_same_samples(tmp_path
     for start in (7.5, 7.5, 4.5, 6.25):
         assert np.allclose(read(path, start=start, end=start + 0.4), cut(whole, start, start + 0.4), atol=1e-5)
     with path.open("rb", 0) as file:
-        assert len(bookmarks(Feed(file, "", seekable=True).identity())) >= 4
+        assert len(bookmarks(identity(file))) >= 4
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 22050, 44100, 48000, 96000, 192000])
@@ -212,6 +217,26 @@ def test_a_playlist_opens_no_file_and_no_address(tmp_path, monkeypatch, suffix):
                 read(f"list.{suffix}")
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "kind"),
+    [
+        ("song.mod", bytes(1080) + b"M.K.", "tracker module"),
+        ("song.it", b"IMPM", "tracker module"),
+        ("song.xm", b"Extended Module: ", "tracker module"),
+        ("song.669", b"if", "tracker module"),
+        ("tune.sid", b"PSID\0\2", "console's music"),
+        ("album.ofr", b"OFR ", "OptimFROG"),
+        ("voice.amr", b"\2#!SILK_V3", "SILK"),
+    ],
+)
+def test_a_format_that_is_not_read_is_found_and_named(tmp_path, name, data, kind):
+    (tmp_path / name).write_bytes(data + bytes(2000))
+    (tmp_path / "go.mod").write_text("module example")
+    assert audio_files(tmp_path) == [tmp_path / name]
+    with pytest.raises(AudioError, match=kind):
+        read(tmp_path / name)
 
 
 def test_a_named_pipe_with_no_writer_is_no_wait(tmp_path):

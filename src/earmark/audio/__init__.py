@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from earmark.arrays import Array
 
 RATE = 16_000
+LONGEST_SECONDS = 64 * 3600
+"""Of a recording, with its gaps."""
 
 PathName: TypeAlias = str | os.PathLike[str]
 Clip: TypeAlias = PathName | BinaryIO | tuple["Array", int]

@@ -1,6 +1,7 @@
 """A clip in, chunks of samples out, in flat memory. No header's length is believed: sound ends where decoding does."""
 
 import io
+import json
 import math
 import os
 import re
@@ -10,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby
 from numbers import Real
-from typing import BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 import numpy as np
 import soxr
@@ -18,11 +19,16 @@ import soxr
 from earmark.arrays import Floats
 from earmark.audio import RATE, Clip, Facts, SoundTrack
 from earmark.audio.downmix import Downmix, spread
-from earmark.audio.feeds import Feed
-from earmark.audio.headers import WaveKind, wave_kind
-from earmark.audio.sources import ArraySource, Piece, SndfileSource, Source, UnreadableError
+from earmark.audio.gaps import seconds_to_leave_out
+from earmark.audio.headers import wave_kind
+from earmark.audio.links import Links
+from earmark.audio.signatures import HEAD_BYTES, NOT_READ_SUFFIXES, kind_not_read, suffix_of
+from earmark.audio.sources import PIECE_SAMPLES, ArraySource, Gap, Piece, SndfileSource, Source, UnreadableError
 from earmark.audio.treble import Treble
 from earmark.errors import AudioError, nonempty
+
+if TYPE_CHECKING:
+    from earmark.audio.chain import FfmpegSource
 
 _LARGEST_SAMPLE = 1e6  # floats are sometimes scaled as 16-bit integers; far beyond that, they are not sound
 _FILTER_SECONDS = 0.25  # the resampler has forgotten where it began by then
@@ -43,7 +49,7 @@ class Decoder:
 
     Chunks are finite, writable and never empty, and there is at least one, or an `AudioError`. `facts` is set by the
     first chunk, and `warnings` is complete after the last. A file that can seek is read from its beginning.
-    Once a file's header is read, `tracks` is the number of its sound tracks, and `track` the one that is decoded.
+    A gap in a file's timestamps is silence. With `shorten_gaps`, most of a long one is left out, as `gaps` then tells.
     With `treble`, the attribute of that name measures what resampling removes, for one pass over the chunks.
     """
 
@@ -57,20 +63,25 @@ class Decoder:
         end: float | None = None,
         rate: int | None = RATE,
         treble: bool = False,
+        shorten_gaps: bool = False,
     ) -> None:
         self.name = clip_name(clip)
         self.warnings: list[str] = []
         self._clip, self._rate = clip, rate
         self._asked_track = clip.track if isinstance(clip, SoundTrack) else None
-        self.track = self.tracks = 1
+        self._ffmpeg_source: FfmpegSource | None = None
+        self._shorten_gaps = shorten_gaps
+        self._cuts: list[tuple[float, float]] = []
+        self.left_out_seconds = 0.0
+        """Of the gaps so far."""
         self._start, self._end = start or 0, math.inf if end is None else end
         if not isinstance(self._start, Real) or not isinstance(self._end, Real):
             raise AudioError(self.name, "start and end must be numbers of seconds")
         if not 0 <= self._start < self._end:
             raise AudioError(self.name, f"there is no sound from {self._start:g} s to {self._end:g} s")
         # A whole second is a whole sample at every rate, so the samples are those that decoding from 0 would give.
-        self._begin = max(math.floor(min(self._start, 1e9) - _FILTER_SECONDS), 0)
-        self.treble = Treble(self._start - self._begin) if treble else None
+        self._begin: int = max(math.floor(min(self._start, 1e9) - _FILTER_SECONDS), 0)
+        self.treble: Treble | None = Treble(self._start - self._begin) if treble else None
 
     def __iter__(self) -> Iterator[Floats]:
         downmix = Downmix()
@@ -88,6 +99,26 @@ class Decoder:
         return self._chunks(lambda piece: spread(piece, count or self.facts.channels))
 
     @property
+    def track(self) -> int:
+        """The sound track that is decoded, once the file's header is read."""
+        return (self._ffmpeg_source.track if self._ffmpeg_source else None) or 1
+
+    @property
+    def tracks(self) -> int:
+        """How many sound tracks the file has shown so far. A broadcast may gain one after its header."""
+        return self._ffmpeg_source.tracks if self._ffmpeg_source else 1
+
+    @property
+    def stated_seconds(self) -> float:
+        """After the first chunk, the length that the header claims, or 0."""
+        return self._source.stated_seconds
+
+    @property
+    def gaps(self) -> str:
+        """After the last chunk, what `shorten_gaps` has left out, as `Gaps.from_json` reads it."""
+        return json.dumps(self._cuts)
+
+    @property
     def share_read(self) -> float:
         """Between chunks, roughly how much of the clip lies behind."""
         return min(self._source.share_read(), 1.0)
@@ -95,6 +126,7 @@ class Decoder:
     def _chunks(self, mix: Callable[[Piece], Floats]) -> Iterator[Floats]:
         begin = self._begin
         self.warnings.clear()
+        self._cuts, self.left_out_seconds = [], 0.0
         at, given = 0, False
         try:
             with ExitStack() as stack:
@@ -111,8 +143,6 @@ class Decoder:
                         break
         except UnreadableError as error:
             raise AudioError(self.name, str(error)) from None
-        except IsADirectoryError:
-            raise AudioError(self.name, "it is a folder. Name the files in it, as in FOLDER/*.wav") from None
         except OSError as error:
             raise AudioError(self.name, f"it cannot be read ({error.strerror or error})") from error
         if not given:
@@ -127,9 +157,12 @@ class Decoder:
             raise UnreadableError("a clip must be a path, a binary file, or (samples, rate)")
         file = stack.enter_context(_open(self.name)) if is_path else cast(BinaryIO, clip)
         if not (hasattr(file, "seekable") and file.seekable()):
-            return self._started(self._ffmpeg(file, None, seekable=False), stack, begin)
+            return self._started(self._ffmpeg(file, seekable=False), stack, begin)
         if not file.seek(0, os.SEEK_END):
             raise UnreadableError("the file is empty")
+        file.seek(0)
+        if kind := kind_not_read(head := file.read(HEAD_BYTES)):
+            raise _not_read(kind)
         wave = wave_kind(file)
         if wave == "cut short":
             self.warnings.append("it ends before its header says that it does")
@@ -138,32 +171,50 @@ class Decoder:
             with suppress(UnreadableError):
                 return self._started(sndfile(), stack, begin)
         try:
-            file.seek(0)
-            return self._started(self._ffmpeg(file, wave, seekable=True), stack, begin)
+            return self._started(self._ffmpeg(file, seekable=True), stack, begin)
         except UnreadableError:
-            file.seek(0)
-            if _PLAYLIST.match(file.read(64)):
+            if _PLAYLIST.match(head):
                 raise UnreadableError("it is a playlist or a page, and what it names is not opened") from None
             if self.tracks == 1 and self._asked_track in (None, 1):  # libsndfile knows nothing of tracks
                 with suppress(UnreadableError):
                     return self._started(sndfile(), stack, begin)
+            if kind := NOT_READ_SUFFIXES.get(suffix_of(self.name)):
+                raise _not_read(kind) from None
             raise
 
-    def _ffmpeg(self, file: BinaryIO, wave: WaveKind | None, *, seekable: bool) -> Source:
-        from earmark.audio.ffmpeg import FfmpegSource  # 50 ms that a WAV clip need not wait
+    def _ffmpeg(self, file: BinaryIO, *, seekable: bool) -> Source:
+        from earmark.audio.chain import FfmpegSource  # 50 ms that a WAV clip need not wait
 
-        source = FfmpegSource(Feed(file, self.name, seekable=seekable), self.warnings, wave, self._asked_track)
-        self.track, self.tracks = source.track, source.tracks
-        return source
+        self._ffmpeg_source = FfmpegSource(Links(file, self.name, seekable=seekable), self.warnings, self._asked_track)
+        return self._ffmpeg_source
 
     def _started(self, source: Source, stack: ExitStack, begin: int) -> Iterator[Piece]:
         """A source has proved itself when its first piece is out, and that knows the rate better than a header."""
-        pieces = stack.enter_context(closing(source.pieces(begin)))
+        pieces = self._filled(stack.enter_context(closing(source.pieces(begin))))
+        first = next(pieces, None)
         self._source, self.facts = source, source.facts
-        if (first := next(pieces, None)) is None:
+        if first is None:
             return pieces
         self.facts = replace(source.facts, rate=first.rate, channels=len(first.samples))
         return chain([first], pieces)
+
+    def _filled(self, pieces: Iterable[Piece | Gap]) -> Iterator[Piece]:
+        """With silence for each gap."""
+        sound_seconds = silence_seconds = 0.0
+        for piece in pieces:
+            if isinstance(piece, Piece):
+                sound_seconds += piece.samples.shape[1] / piece.rate
+                yield piece
+                continue
+            length, rate = piece.length, piece.rate
+            excess = seconds_to_leave_out(length / rate, sound_seconds, silence_seconds) if self._shorten_gaps else 0
+            if cut := round(excess * rate):
+                length -= cut
+                self._cuts.append((round(sound_seconds + silence_seconds + length / rate / 2, 3), cut / rate))
+                self.left_out_seconds += cut / rate
+            silence_seconds += length / rate
+            for done in range(0, length, PIECE_SAMPLES):
+                yield Piece(np.zeros((piece.channels, min(length - done, PIECE_SAMPLES)), np.float32), rate)
 
     def _cleaned(self, piece: Piece) -> Piece:
         samples = piece.samples
@@ -183,10 +234,16 @@ class Decoder:
                 yield from _resample(map(mix, run), rate, target)
 
 
+def _not_read(kind: str) -> UnreadableError:
+    return UnreadableError(f"it is {kind}, which earmark cannot decode; export it as FLAC or WAV")
+
+
 def _open(name: str) -> BinaryIO:
     """A named pipe that nobody writes to is empty, and not a wait for ever."""
     if "\0" in name:
         raise UnreadableError("no file can have that name")
+    if os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112
+        raise UnreadableError("it is a folder. Name the files in it, as in FOLDER/*.wav")
     unblocked = getattr(os, "O_NONBLOCK", 0)
     file = open(os.path.expanduser(name), "rb", 0, opener=lambda path, flags: os.open(path, flags | unblocked))  # noqa: PTH111, SIM115
     if unblocked:

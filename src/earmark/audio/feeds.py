@@ -49,13 +49,14 @@ class Feed:
             file.seek(at)
             return file.read(count)
 
-    def identity(self) -> Hashable:
-        """The same for as long as a file on disk is unchanged, and never the same for any other stream."""
-        if not isinstance(self.file, io.FileIO):
-            return object()
-        status = os.fstat(self.file.fileno())
-        return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
     def raise_any(self) -> None:
         if self._error:
             raise self._error
+
+
+def identity(file: BinaryIO) -> Hashable:
+    """The same for as long as a file on disk is unchanged, and never the same for any other stream."""
+    if not isinstance(file, io.FileIO):
+        return object()
+    status = os.fstat(file.fileno())
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

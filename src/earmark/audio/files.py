@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from earmark.audio import PathName
+from earmark.audio.signatures import HEAD_BYTES, NOT_READ_SUFFIXES, begins_as_sound, suffix_of
 
 _MEDIA = frozenset(
     """
-    3g2 3ga 3gp 8svx aa aac aax ac3 adts adx aif aifc aiff alac amr ape asf au avi awb bwf caf dff dsf dts dv eac3 ec3
-    f4a f4v flac flv gsm m1a m2a m2ts m2v m4a m4b m4p m4r m4v mka mkv mlp mov mp1 mp2 mp3 mp4 mpa mpc mpeg mpg mpga
-    mts mxf nist oga ogg ogm ogv ogx oma opus qt ra rf64 rm rmvb shn snd sph spx tak thd tta voc vob w64 wav wave weba
-    webm wma wmv wv xwma
+    3g2 3ga 3gp 8svx aa aa3 aac aax ac3 ac4 adts adx aea aif aifc aiff alac amb amr ape aptx asf at3 at9 au avi avr awb
+    bfstm bonk brstm bwf caf dff divx dsf dss dts dtshd dv eac3 ec3 f4a f4v flac flv g722 g729 gsm hca latm lc3 loas m1a
+    m2a m2t m2ts m2v m4a m4b m4p m4r m4v mk3d mka mkv mlp mmf mov mp+ mp1 mp2 mp3 mp4 mpa mpc mpeg mpg mpga mts mxf nist
+    nsv oga ogg ogm ogv ogx oma omg opus osq pvf qcp qoa qt ra rf64 rka rm rmvb shn snd sph spx svx tak thd trp tta vag
+    vob voc vqf w64 wav wave weba webm wem wma wmv wtv wv wve xma xwma
     """.split()  # noqa: SIM905
 )
 # These lie beside audio in their thousands, and are not opened. Nor is a download that is still arriving.
@@ -23,13 +25,6 @@ _OTHER = frozenset(
     arrays asd bmp crdownload csv cue gif htm html ini jpeg jpg js json log lrc m3u m3u8 md mid midi nfo npy npz part
     pdf pk pkf pls png py reapeaks sfk sqlite srt svg tif tiff tsv txt vtt webp xml xmp zip
     """.split()  # noqa: SIM905
-)
-# A file of any other name is taken if it begins as audio does.
-_SIGNATURE = re.compile(
-    rb"(RIF[FX]|RF64|BW64)....(WAVE|AVI )|FORM....AIF[FC]|fLaC|OggS|ID3[\2-\4]|caff|\.snd|wvpk|MAC |#!AMR|NIST_1A"
-    rb"|\x1aE\xdf\xa3|0&\xb2u\x8ef\xcf\x11|....ftyp(M4[ABV]|mp4|iso|qt|3g|dash)|\xff[\xf1\xf3\xf9\xfb]"
-    rb"|G.{187}G.{187}G",
-    re.DOTALL,
 )
 # Folders that hold no music of their own. "...And Justice for All" and ".38 Special" are not among them.
 _HIDDEN = re.compile(r"\.[A-Za-z_]|(__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$")
@@ -121,11 +116,14 @@ def walk(
 
 
 def _may_hold_sound(entry: os.DirEntry[str]) -> bool:
-    suffix = entry.name.rpartition(".")[2].lower() if "." in entry.name else ""
-    if suffix in _MEDIA or suffix in _OTHER or entry.name.startswith("."):
-        return suffix in _MEDIA
+    """A format that cannot be decoded counts too, so that its files are reported as skipped."""
+    suffix = suffix_of(entry.name)
+    if suffix in _MEDIA or suffix in NOT_READ_SUFFIXES:
+        return True
+    if suffix in _OTHER or entry.name.startswith("."):
+        return False
     try:
         with Path(entry).open("rb", buffering=0) as file:
-            return _SIGNATURE.match(file.read(400)) is not None
+            return begins_as_sound(file.read(HEAD_BYTES))
     except OSError:
         return False

@@ -3,7 +3,11 @@
 import os
 import re
 import struct
-from typing import BinaryIO, Literal, NamedTuple
+import sys
+from typing import BinaryIO, Literal
+
+from earmark.audio.joins import ogg_page_length
+from earmark.audio.signatures import FILE_START
 
 _CHUNK = struct.Struct("<4sI")
 _CHUNK_NAME = re.compile(rb"[\w ]{4}|ID3.|TAG.", re.DOTALL)
@@ -11,6 +15,7 @@ _MOST_CHUNKS = 64
 _MOST_PADDING = 4096  # some programs fill a file up to a whole block of the disk
 _PACKED_SURROUND = re.compile(rb"\xff\x1f\x00\xe8.\x07|\xfe\x7f\x01\x80|\x72\xf8\x1f\x4e", re.DOTALL)  # DTS and S/PDIF
 _LONGEST_OGG_PAGE = 65_307
+_TAIL_BYTES = 1 << 17  # holds the last frame of a FLAC file
 
 WaveKind = Literal["plain", "other", "cut short", "overlong", "ogg"]
 
@@ -33,6 +38,9 @@ def wave_kind(file: BinaryIO) -> WaveKind | None:
         around = file.read(_CHUNK.size + 4 + odd)
         if len(around) < _CHUNK.size + odd:
             break
+        file.seek(at - odd)
+        if previous and FILE_START.search(file.read(32)):  # another file was appended
+            return "other"
         if odd and around[0]:  # some writers leave out the byte that pads a chunk of odd length
             at, odd = at - 1, 0
         name, length = _CHUNK.unpack_from(around, odd)
@@ -51,21 +59,29 @@ def wave_kind(file: BinaryIO) -> WaveKind | None:
     return "plain" if plain else "other"
 
 
-class OggEnds(NamedTuple):
-    chained: bool
-    """Several streams follow each other, each with its own clock."""
-    cut_short: bool
+def is_ogg_cut_short(file: BinaryIO, size: int) -> bool:
+    """Whether the first `size` bytes of an Ogg file end inside a page."""
+    page = _last_ogg_page(file, size)
+    return not page.startswith(b"OggS") or len(page) < ogg_page_length(page)
 
 
-def ogg_ends(file: BinaryIO) -> OggEnds:
-    """What the first and last pages of an Ogg file show."""
+def shows_a_join(file: BinaryIO, head: bytes) -> bool:
+    """Whether an Ogg, FLAC or Matroska file ends otherwise than its `head` says that it will."""
     size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    first = file.read(27)
-    file.seek(max(size - _LONGEST_OGG_PAGE, 0))
-    tail = file.read(_LONGEST_OGG_PAGE)
-    page = tail[max(tail.rfind(b"OggS\0"), 0) :]
-    if len(page) < 27 or not page.startswith(b"OggS"):
-        return OggEnds(chained=True, cut_short=True)
-    length = 27 + page[26] + sum(page[27 : 27 + page[26]])
-    return OggEnds(chained=page[14:18] != first[14:18], cut_short=len(page) < length)
+    if head.startswith(b"OggS"):
+        return _last_ogg_page(file, size)[14:18] != head[14:18]  # the stream's serial number
+    if head.startswith(b"fLaC"):
+        block, samples = int.from_bytes(head[10:12]), int.from_bytes(head[21:26]) % (1 << 36)
+        if not block or not 0 < samples <= block * sys.maxunicode:
+            return False
+        last_number = chr((samples - 1) // block).encode(errors="surrogatepass")  # frames are numbered in UTF-8
+        file.seek(max(size - _TAIL_BYTES, 0))
+        return not re.search(b"\xff\xf8.." + re.escape(last_number), file.read(_TAIL_BYTES), re.DOTALL)
+    segment = head.partition(b"\x18S\x80g")[2]
+    width = 9 - int.from_bytes(segment[:1]).bit_length()  # of an EBML integer, whose first set bit marks its width
+    return size > len(head) - len(segment) + width + int.from_bytes(segment[:width]) % (1 << 7 * width)
+
+
+def _last_ogg_page(file: BinaryIO, size: int) -> bytes:
+    tail = file.read(size - file.seek(max(size - _LONGEST_OGG_PAGE, 0)))
+    return tail[max(tail.rfind(b"OggS\0"), 0) :]

@@ -33,11 +33,22 @@ class Piece:
     """FFmpeg's name for each channel, where the file gives them."""
 
 
-class Source(Protocol):
-    @property
-    def facts(self) -> Facts: ...
+@dataclass(frozen=True)
+class Gap:
+    """Time in which a file has no sound, as a number of samples."""
 
-    def pieces(self, begin_seconds: int) -> Generator[Piece, None, None]:
+    length: int
+    rate: int
+    channels: int
+
+
+class Source(Protocol):
+    facts: Facts
+    """Set by the first piece at the latest."""
+    stated_seconds: float
+    """The length that a header claims, or 0. It is set with `facts`."""
+
+    def pieces(self, begin_seconds: int) -> Generator[Piece | Gap, None, None]:
         """The sound from exactly that second on."""
 
     def share_read(self) -> float: ...
@@ -81,6 +92,7 @@ class ArraySource:
         self._samples = samples[None] if samples.ndim == 1 else samples.T
         self.facts = Facts(format="array", codec=samples.dtype.name, rate=rate, channels=len(self._samples))
         check_limits(rate, len(self._samples))
+        self.stated_seconds: float = self._samples.shape[1] / rate
 
     def pieces(self, begin_seconds: int) -> Generator[Piece, None, None]:
         for at in range(begin_seconds * self.facts.rate, self._samples.shape[1], PIECE_SAMPLES):
@@ -96,6 +108,7 @@ class SndfileSource:
     def __init__(self, file: BinaryIO, warnings: list[str], *, by_descriptor: bool) -> None:
         self._warnings = warnings
         file.seek(0)
+        by_descriptor &= os.name == "posix"  # on Windows, libsndfile's C runtime may not share Python's descriptors
         try:
             self._sound = sound = soundfile.SoundFile(os.dup(file.fileno()) if by_descriptor else file, "r")
         except (soundfile.SoundFileError, TypeError) as error:  # TypeError: a name that ends in .raw
@@ -114,6 +127,7 @@ class SndfileSource:
             artist=tag(sound.artist),
         )
         check_limits(sound.samplerate, sound.channels)
+        self.stated_seconds: float = sound.frames / sound.samplerate
 
     def pieces(self, begin_seconds: int) -> Generator[Piece, None, None]:
         with self._sound as sound:

@@ -7,14 +7,16 @@ from typing import NamedTuple, TypeAlias
 
 import av
 
+from earmark.audio import LONGEST_SECONDS
+
 Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
 # In these formats frames simply follow each other, and FFmpeg's times only count the frames that it found.
 BARE_FORMATS = frozenset({"mp3", "aac", "loas", "ac3", "eac3", "dts"})
 # The clocks of these may be set anew at any point, as where two broadcasts were joined.
-RESETTING_FORMATS = frozenset({"mpegts", "mpeg", "ogg"})
+RESETTING_FORMATS = frozenset({"mpegts", "mpeg"})
 _JITTER_SECONDS = 0.06  # containers round their times, and Vorbis is stamped up to a long block out
-_LONGEST_GAP_SECONDS, _LONGEST_DROPOUT_SECONDS = 3600.0, 30.0  # a longer jump is a new clock, not a hole
+_LONGEST_DROPOUT_SECONDS = 30.0  # in those formats and in live Ogg, a longer jump is a new clock, not a gap
 _TAGS = re.compile(rb"ID3[\2-\4]\0|APETAGEX|LYRICSBEGIN|^TAG", re.DOTALL)
 _LONGEST_AC3_FRAME = 3840
 _ADTS_CHECKS = 16  # packets between looks at the file
@@ -24,13 +26,13 @@ _ADTS_REACH = 1 << 22  # bytes of ruin that are looked across
 class Clock:
     """Follows the times that a container gives its frames. `now` is where the sound so far ends, in seconds."""
 
-    def __init__(self, container_format: str, stated_seconds: float) -> None:
+    def __init__(self, container_format: str, stated_seconds: float, *, live: bool) -> None:
         self.now = 0.0
         self._origin: float | None = None
         self._stamped = container_format not in BARE_FORMATS
         self._jitter = 0.001 if container_format == "flac" else _JITTER_SECONDS
-        longest = min(_LONGEST_GAP_SECONDS, stated_seconds or _LONGEST_GAP_SECONDS)
-        self._longest = _LONGEST_DROPOUT_SECONDS if container_format in RESETTING_FORMATS else longest
+        resets = container_format in RESETTING_FORMATS or (live and container_format == "ogg")
+        self._longest = _LONGEST_DROPOUT_SECONDS if resets else stated_seconds or LONGEST_SECONDS
 
     def gap_before(self, stamp: float | None, *, exactly: bool = False) -> float:
         """The seconds that are missing before a frame with that time. `exactly` is for one that follows a break."""
@@ -48,7 +50,7 @@ class Clock:
         return None if self._origin is None else self._origin + seconds
 
     def resume(self, stamp: float | None) -> None:
-        """Set the clock by the first frame after a seek."""
+        """Set the clock by a timestamp, as after a seek."""
         if stamp is not None and self._stamped and self._origin is not None:
             self.now = stamp - self._origin
 
