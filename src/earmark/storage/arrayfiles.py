@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import secrets
 import struct
 import zlib
@@ -16,6 +15,7 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from earmark.arrays import Array, Arrays
 from earmark.storage.catalogue import ARRAYS, damaged
+from earmark.storage.flushing import flush_file, flush_folder
 from earmark.storage.mappings import map_file, release_pages
 
 PATTERN = "[0-9a-f]" * 16 + ".arrays"
@@ -66,14 +66,9 @@ def write_arrays(library: Path, arrays: Iterable[tuple[str, Iterable[Array]]]) -
         listing = json.dumps(listed).encode()
         put(listing + _END.pack(len(listing), zlib.crc32(listing)))
         file.flush()
-        os.fsync(file.fileno())
+        flush_file(file.fileno())
         size = file.tell()
-    if os.name == "posix":  # the name must be on the disk too, before the catalogue refers to it
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    flush_folder(path.parent)  # the name must be on the disk too, before the catalogue refers to it
     return Entry(number, size, checksum)
 
 

@@ -3,11 +3,12 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from earmark.errors import LibraryError
 from earmark.storage import format_1
 from earmark.storage.databases import stored_format
+from earmark.storage.flushing import flush_commits
 
 FORMAT = 2
 # These names are all that earmark touches, so a library can share its folder with other things.
@@ -72,7 +73,7 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
         raise NoLibraryError(folder)
     with library_errors(folder):
         # A reader asks to write too, so that it can roll back a killed commit. SQLite settles for reading if it must.
-        address = f"{(folder / CATALOGUE).as_uri()}?mode={'rwc' if create else 'rw'}"
+        address = f"{file_uri(folder / CATALOGUE)}?mode={'rwc' if create else 'rw'}"
         catalogue = sqlite3.connect(
             address, timeout=_BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
         )
@@ -84,8 +85,15 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
     return catalogue
 
 
+def file_uri(path: PurePath) -> str:
+    """As SQLite takes it: the server of a Windows share belongs to the path, since a host in the URI is refused."""
+    rest = path.as_uri().removeprefix("file://")
+    return f"file://{rest}" if rest.startswith("/") else f"file:////{rest}"
+
+
 def _prepare(catalogue: sqlite3.Connection, folder: Path, create: bool) -> None:
     catalogue.row_factory = sqlite3.Row
+    flush_commits(catalogue)
     way_out = "Choose another folder for the library."
     if not stored_format(catalogue, folder / CATALOGUE, application=_APPLICATION, newest=FORMAT, way_out=way_out):
         if not create:

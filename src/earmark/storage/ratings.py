@@ -14,6 +14,7 @@ from pathlib import Path
 
 from earmark.errors import LibraryError
 from earmark.storage.databases import stored_format
+from earmark.storage.flushing import flush_commits, flush_file, flush_folder
 
 FORMAT = 1
 RATINGS, RATED = "ratings.sqlite", "earmark-rated"
@@ -109,13 +110,15 @@ class RatingStore:
                 with (whole := Path(scratch, "sound")).open("wb") as file:
                     file.write(flac)
                     file.flush()
-                    os.fsync(file.fileno())
+                    flush_file(file.fileno())
                 whole.replace(target)
+            flush_folder(target.parent)
 
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
         path = self.folder / RATINGS
         with self._errors(), closing(sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None)) as ratings, ratings:
+            flush_commits(ratings)
             ratings.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             if write and not self._is_ours(ratings):
                 for statement in _SCHEMA:

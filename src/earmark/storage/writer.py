@@ -6,7 +6,7 @@ import os
 import sqlite3
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from earmark.audio.files import FileState
 from earmark.storage.arrayfiles import PATTERN, Entry
 from earmark.storage.catalogue import ARRAYS, LOCK, ONLY_TRACK, NoLibraryError, connect, library_errors, upgrade
 from earmark.storage.contents import Contents, StoredAnalysis
+from earmark.storage.flushing import flush_folder
 from earmark.storage.partfiles import write_part
 from earmark.storage.registry import Extracted
 from earmark.storage.roots import Root, Roots
@@ -71,7 +72,7 @@ class Writer:
             except BaseException:
                 self.catalogue.rollback()
                 raise
-            self._delete(entry.path(self.path) for entry in self._unnamed)
+            self._delete([entry.path(self.path) for entry in self._unnamed])
 
     def contents(self) -> Contents:
         with self.turn, library_errors(self.path):
@@ -215,12 +216,13 @@ class Writer:
 
     def close(self) -> None:
         """Give back the space of unfinished files. A thread that is still merging can commit nothing after this."""
-        with self.turn, closing(self.catalogue), suppress(sqlite3.Error):
+        with self.turn, closing(self.catalogue), suppress(sqlite3.Error, OSError):
             self.catalogue.rollback()
             self.sweep()
 
-    @staticmethod
-    def _delete(paths: Iterable[Path]) -> None:
+    def _delete(self, paths: Collection[Path]) -> None:
+        if paths:  # SQLite commits by deleting its journal. If a power cut brought that back, these would be needed.
+            flush_folder(self.path)
         for path in paths:
             with suppress(OSError):  # Windows keeps a file that a reader has mapped; a later sweep gets it
                 path.unlink()
