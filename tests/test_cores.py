@@ -1,8 +1,9 @@
+import os
 from contextlib import closing
 
 import pytest
 
-from earmark.cores import in_threads
+from earmark.cores import core_count, in_threads
 
 
 def test_results_keep_their_order_and_an_error_stays_with_its_item():
@@ -15,7 +16,20 @@ def test_results_keep_their_order_and_an_error_stays_with_its_item():
 
 def test_no_more_items_are_begun_than_allowed():
     begun = []
-    with closing(in_threads(begun.append, range(100), ahead=3)) as results:
+    with closing(in_threads(begun.append, range(100), ahead_per_core=3)) as results:
         next(results)()
     assert 0 in begun
-    assert set(begun) <= {0, 1, 2}
+    assert set(begun) <= set(range(3 * core_count()))
+
+
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch):
+    quota, real_open, exists = "/sys/fs/cgroup/cpu.max", open, os.path.exists
+    (tmp_path / "cpu.max").write_text("250000 100000\n")
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(range(64)), raising=False)
+    monkeypatch.setattr(os.path, "exists", lambda path: path == quota or exists(path))
+    monkeypatch.setattr(
+        "builtins.open",
+        lambda path, *more, **named: real_open(tmp_path / "cpu.max" if path == quota else path, *more, **named),
+    )
+    assert core_count() == 3

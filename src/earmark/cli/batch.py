@@ -8,7 +8,7 @@ import click
 
 from earmark.cli import FAILED, NOTHING_FOUND
 from earmark.cli.output import warn
-from earmark.cores import core_count, in_threads
+from earmark.cores import in_threads
 from earmark.errors import AudioError, SilentClipError
 
 Query = TypeVar("Query")
@@ -23,7 +23,7 @@ def each_query(queries: Sequence[Query], work: Callable[[Query], Results]) -> It
     As with grep, the status is 2 if a clip could not be read, and else 1 if nothing was found. Silence finds nothing.
     """
     found = failed = False
-    with closing(in_threads(work, queries, ahead=_AHEAD_PER_CORE * core_count())) as outcomes:
+    with closing(in_threads(work, queries, ahead_per_core=_AHEAD_PER_CORE)) as outcomes:
         for query, outcome in zip(queries, outcomes, strict=True):
             try:
                 results = outcome()
