@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -48,3 +49,23 @@ def test_links_loops_and_pipes_do_no_harm(tmp_path):
 def test_exclusions_match_names_and_paths(tmp_path, pattern, left):
     touch(tmp_path, "a.wav", "x/b.wav", "x/y/c.mp3")
     assert found(tmp_path, pattern) == left
+
+
+def test_an_exclusion_matches_accents_as_a_mac_stores_them(tmp_path):
+    touch(tmp_path, "cafe\u0301/a.wav", "b.wav")
+    assert found(tmp_path, "caf\u00e9") == {"b.wav"}
+
+
+def test_a_junction_is_followed_as_a_link_is(tmp_path, monkeypatch):
+    touch(tmp_path, "in/a.wav", "System Volume Information/b.wav")
+    (tmp_path / "in/loop").symlink_to(tmp_path)
+    scandir = os.scandir
+
+    def as_on_windows(folder):
+        for entry in scandir(folder):
+            members = {name: getattr(entry, name) for name in ("name", "path", "is_dir", "is_file")}
+            yield SimpleNamespace(**members, is_symlink=lambda: False)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", as_on_windows)
+        assert found(tmp_path) == {"in/a.wav"}

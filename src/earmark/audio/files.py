@@ -3,6 +3,7 @@
 import fnmatch
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -27,7 +28,7 @@ _OTHER = frozenset(
     """.split()  # noqa: SIM905
 )
 # Folders that hold no music of their own. "...And Justice for All" and ".38 Special" are not among them.
-_HIDDEN = re.compile(r"\.[A-Za-z_]|(__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$")
+_HIDDEN = re.compile(r"\.[A-Za-z_]|(__MACOSX|\$RECYCLE\.BIN|System Volume Information|@eaDir|lost\+found)$")
 _SIGNED = (1 << 63) - 1  # SQLite's integers
 
 
@@ -77,7 +78,7 @@ def walk(
     """
     top = folder.rstrip(os.sep) + os.sep
     real_top = os.path.realpath(folder).rstrip(os.sep) + os.sep
-    patterns = [fnmatch.translate(pattern.removeprefix("./").rstrip("/")) for pattern in exclude if pattern]
+    patterns = [fnmatch.translate(_plain(pattern).removeprefix("./").rstrip("/")) for pattern in exclude if pattern]
     matches = re.compile("|".join(patterns)).match if patterns else None
     targets: set[str] = set()
     height = mount_height(str(Path(folder).absolute()))
@@ -93,13 +94,16 @@ def walk(
         mount = mount + 1 if device in (None, here) else 1
         for entry in entries:
             name, path = entry.name, entry.path
-            if name.startswith("._") or (matches and (matches(name) or matches(path[len(top) :]) or matches(path))):
+            if name.startswith("._") or (
+                matches and any(matches(_plain(text)) for text in (name, path[len(top) :], path))
+            ):
                 continue
             try:
                 linked, is_folder = entry.is_symlink(), entry.is_dir()
                 if _HIDDEN.match(name) if is_folder else not (entry.is_file() and _may_hold_sound(entry)):
                     continue
-                target = os.path.realpath(path) if linked else real + name
+                target = os.path.realpath(path) if linked or is_folder else real + name
+                linked = linked or target != real + name  # a Windows junction is no symbolic link, and can loop too
                 if linked or through_link:
                     inside = (target + os.sep).startswith(real_top) and not is_hidden(target[len(real_top) :])
                     if inside or real_top.startswith(target.rstrip(os.sep) + os.sep) or target in targets:
@@ -108,11 +112,16 @@ def walk(
                     if elsewhere(target, True):
                         continue
                 if not is_folder:
-                    yield path, FileState.of(entry.stat(), mount)
+                    yield path, FileState.of(os.stat(path), mount)  # noqa: PTH116  # Windows gives `entry` no inode
                 elif not elsewhere(path, False):
                     pending.append((path, target + os.sep, linked or through_link, here, mount))
             except OSError as error:
                 failed(error)
+
+
+def _plain(path: str) -> str:
+    """As patterns are matched: with `/` on Windows too, and with the accents composed that macOS stores apart."""
+    return unicodedata.normalize("NFC", path.replace(os.sep, "/"))
 
 
 def _may_hold_sound(entry: os.DirEntry[str]) -> bool:

@@ -24,9 +24,12 @@ Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 60  # with no sign of life: long enough for a sleeping disk or a busy network to answer
 _START_SECONDS = 600  # compiling included
+# The pipes are moved off the standard streams before anything is imported. Libraries may print, and on Windows, loading
+# a DLL such as SciPy's BLAS hangs while another thread waits on standard input.
 _START = (
     "import json, os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = json.loads(sys.argv[1]);"
-    "answers = os.dup(1); os.dup2(2, 1); from earmark.indexing.worker import serve; serve(answers)"
+    "requests, answers = os.dup(0), os.dup(1); os.dup2(os.open(os.devnull, os.O_RDONLY), 0); os.dup2(2, 1);"
+    "from earmark.indexing.worker import serve; serve(requests, answers)"
 )
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -34,6 +37,14 @@ _ONE_THREAD = dict.fromkeys(
 # glibc would hand each block's arrays back to the system and fault them in again, at a tenth of the whole cost.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 _FAULTS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
+_WINDOWS_FAULTS = {
+    0xC0000005: "access violation",
+    0xC000001D: "illegal instruction",
+    0xC0000094: "division by zero",
+    0xC00000FD: "stack overflow",
+    0xC0000374: "heap corruption",
+    0xC0000409: "abort",
+}
 
 
 class _LostError(Exception):
@@ -41,6 +52,13 @@ class _LostError(Exception):
 
     def __init__(self, failure: Failure, *, from_outside: bool = False) -> None:
         self.failure, self.from_outside = failure, from_outside
+
+
+def _crash(status: int) -> Failure:
+    """A fault will recur with the same file. A kill, as for want of memory, may not."""
+    name = signal.Signals(-status).name if -status in set(signal.Signals) else _WINDOWS_FAULTS.get(status)
+    is_fault = name in _FAULTS or status in _WINDOWS_FAULTS
+    return Failure(f"the decoder crashed ({name or f'exit status {status}'})", lasting=is_fault)
 
 
 class _Worker:
@@ -73,9 +91,7 @@ class _Worker:
             with suppress(queue.Empty):
                 if (answer := self._answers.get(timeout=1)) is not None:
                     return answer
-                status = self._process.wait()
-                cause = signal.Signals(-status).name if -status in set(signal.Signals) else f"exit status {status}"
-                failure = Failure(f"the decoder crashed ({cause})", lasting=cause in _FAULTS)
+                failure = _crash(self._process.wait())
                 raise _LostError(failure, from_outside=not failure.lasting)
         raise _LostError(Failure(f"the decoder gave nothing for {patience_seconds} seconds", lasting=False))
 

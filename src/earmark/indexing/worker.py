@@ -1,10 +1,9 @@
-"""What a worker process runs: requests arrive on its standard input, and answers leave on its standard output."""
+"""What a worker process runs: requests arrive on one pipe, and answers leave on another."""
 
 import gc
 import os
 import pickle
 import queue
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -161,15 +160,15 @@ def _warm_up(may_compile: bool) -> bool:
     return True
 
 
-def serve(answers_fd: int) -> None:
+def serve(requests_fd: int, answers_fd: int) -> None:
     """Answer requests until the parent closes the pipe, or dies."""
     requests: queue.SimpleQueue[bool | list[Job | Callable[[], object]]] = queue.SimpleQueue()
-    answers = os.fdopen(answers_fd, "wb")
+    asked, answers = os.fdopen(requests_fd, "rb"), os.fdopen(answers_fd, "wb")
 
     def listen() -> None:
         try:
             while True:
-                requests.put(pickle.load(sys.stdin.buffer))
+                requests.put(pickle.load(asked))
         finally:
             os._exit(0)
 
