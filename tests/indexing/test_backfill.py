@@ -52,9 +52,9 @@ def before(tmp_path, analysed):
 def extractors_run(monkeypatch):
     names = set()
 
-    def analyse(chunks, extractors):
+    def analyse(chunks, extractors, treble=None):
         names.update(extractor.name for extractor in extractors)
-        return analysis.analyse(chunks, extractors)
+        return analysis.analyse(chunks, extractors, treble)
 
     monkeypatch.setattr(worker, "analyse", analyse)
     return names
