@@ -64,6 +64,10 @@ def files_in(library, query):
         return [library.path / f"earmark-arrays/{row[0]:016x}.arrays" for row in catalogue.execute(query)]
 
 
+def counts(report):
+    return {n: count for n in ("added", "updated", "moved", "removed", "unchanged") if (count := getattr(report, n))}
+
+
 def held(library):
     """The library's recordings, by path."""
     return {recording.path: recording for recording in library.store.snapshot().listing()}

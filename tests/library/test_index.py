@@ -11,7 +11,7 @@ from earmark import EarmarkError, Library
 from earmark.audio import RATE
 from earmark.indexing import run as runs
 from tests.audio.files import DAMAGED, KINDS, made
-from tests.library.shelves import analyse_here, fill, found_at, held, is_true_to_its_files, put, same_tables
+from tests.library.shelves import analyse_here, counts, fill, found_at, held, is_true_to_its_files, put, same_tables
 from tests.sounds import cut
 
 
@@ -33,10 +33,6 @@ def library(audio, analysed):
     Library().add(audio)
     analysed.clear()
     return Library()
-
-
-def counts(report):
-    return {n: count for n in ("added", "updated", "moved", "removed", "unchanged") if (count := getattr(report, n))}
 
 
 def test_files_as_they_come_are_found_at_the_right_second(audio, analysed):
@@ -125,13 +121,6 @@ def test_deleted_files_and_folders_go(library, audio):
     assert counts(library.add()) == {"removed": 2, "unchanged": 1}
     assert held(library).keys() == {audio / "01.wav"}
     assert not found_at(library, 0)
-
-
-def test_the_last_audio_goes_from_a_root_that_is_plainly_there(library, audio):
-    for path in held(library):
-        path.unlink()
-    (audio / "cover.jpg").touch()
-    assert counts(library.add()) == {"removed": 3}
 
 
 @pytest.mark.parametrize("mount_point_stays", [False, True])
@@ -244,6 +233,31 @@ def test_exclusions_are_remembered_until_they_are_replaced(library, audio):
     assert library.add(audio, exclude=["album"]).removed == 1
     assert counts(library.add()) == counts(library.add(audio)) == {"unchanged": 2}
     assert library.add(audio, exclude=[""]).added == 1
+
+
+def test_a_bare_refresh_adds_its_patterns_to_those_of_every_root(library, audio, tmp_path):
+    other = fill(tmp_path / "other", 2, first=4)[0].parent
+    library.add(audio, exclude=["album"])
+    library.add(other, exclude=["04*"])
+    other.rename(tmp_path / "in a drawer")
+    assert counts(library.add(exclude=["01*", "06*"])) == {"removed": 1, "unchanged": 1}
+    put((tmp_path / "in a drawer").rename(other) / "06.wav", 6)
+    assert counts(library.add(exclude=["01*"])) == {"unchanged": 2}
+    assert [root.exclude for root in library.info().roots] == [("album", "01*", "06*"), ("04*", "01*", "06*")]
+    assert library.add(exclude=[""]).added == 4
+
+
+def test_a_folder_inside_a_root_keeps_out_what_the_root_does(library, audio):
+    fill(audio / "album", 3, first=3)
+    library.add(audio, exclude=["03*", "album/04.wav", "other/02.wav"])
+    assert counts(library.add(audio / "album", exclude=["05*"])) == {"removed": 1, "unchanged": 1}
+    assert {path.name for path in held(library)} == {"00.wav", "01.wav", "02.wav"}
+
+
+def test_a_moved_root_keeps_its_patterns(library, audio, tmp_path):
+    library.add(audio, exclude=["album"])
+    assert counts(library.add(audio.rename(tmp_path / "elsewhere"))) == {"moved": 2}
+    assert [root.exclude for root in library.info().roots] == [("album",)]
 
 
 def test_a_skipped_file_is_remembered_until_it_changes(library, audio, analysed):

@@ -3,12 +3,14 @@
 import fnmatch
 import os
 import re
+import sqlite3
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from earmark.audio import PathName
+from earmark.audio.mounts import listed_mounts, mount_height
 from earmark.audio.signatures import HEAD_BYTES, NOT_READ_SUFFIXES, begins_as_sound, suffix_of
 
 _MEDIA = frozenset(
@@ -47,11 +49,10 @@ class FileState(NamedTuple):
         times = status.st_mtime_ns & _SIGNED, status.st_ctime_ns & _SIGNED
         return cls(status.st_size, *times, status.st_ino & _SIGNED, mount)
 
-
-def mount_height(folder: str) -> int:
-    """`FileState.mount` for the files in `folder`."""
-    places = [Path(folder), *Path(folder).parents]
-    return next((height for height, place in enumerate(places, 1) if os.path.ismount(place)), len(places))
+    @classmethod
+    def stored(cls, row: sqlite3.Row) -> Self:
+        """As a row of the catalogue has it."""
+        return cls(*(row[name] for name in cls._fields))
 
 
 def is_hidden(relative: str) -> bool:
@@ -81,7 +82,8 @@ def walk(
     patterns = [fnmatch.translate(_plain(pattern).removeprefix("./").rstrip("/")) for pattern in exclude if pattern]
     matches = re.compile("|".join(patterns)).match if patterns else None
     targets: set[str] = set()
-    height = mount_height(str(Path(folder).absolute()))
+    mounts = listed_mounts()
+    height = mount_height(str(Path(folder).absolute()), mounts)
     pending: list[tuple[str, str, bool, int | None, int]] = [(folder, real_top, False, None, height - 1)]
     while pending:
         current, real, through_link, device, mount = pending.pop()
@@ -91,7 +93,7 @@ def walk(
         except OSError as error:
             failed(error)
             continue
-        mount = mount + 1 if device in (None, here) else 1
+        mount = mount + 1 if device in (None, here) and real[:-1] not in mounts else 1
         for entry in entries:
             name, path = entry.name, entry.path
             if name.startswith("._") or (

@@ -61,7 +61,8 @@ def index_with_progress(
     for problem in report.skipped:
         warn(f"{short_path(problem.path)}: {problem.reason}. Skipped.")
     for problem in report.unreachable:
-        warn(f"{problem.path}: {problem.reason}. If it moved, index its new place; if not, see `earmark remove`.")
+        way_out = "If they moved, index their new place. If they were deleted, run `earmark remove --missing` on it."
+        warn(f"{problem.path}: {problem.reason}. {way_out}")
     indexed = report.added + report.updated
     if always_report or indexed or report.completed or report.moved or report.removed or report.skipped:
         warn(_summary(report, monotonic() - began))

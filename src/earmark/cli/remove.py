@@ -11,9 +11,10 @@ from earmark.cli.output import print_json, warn
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@click.option("--missing", is_flag=True, help="Only those whose files are not there.")
 @options.library
 @options.as_json
-def command(paths: tuple[Path, ...], library_path: Path | None, as_json: bool) -> None:
+def command(paths: tuple[Path, ...], missing: bool, library_path: Path | None, as_json: bool) -> None:
     """Forget the recordings at or under each PATH.
 
     The audio is not touched. A file inside a folder that is still indexed comes back with the next `earmark index`,
@@ -21,9 +22,10 @@ def command(paths: tuple[Path, ...], library_path: Path | None, as_json: bool) -
     """
     from earmark.library import Library
 
-    count = Library(library_path).remove(*paths)
+    count = Library(library_path).remove(*paths, missing=missing)
     if as_json:
         print_json([{"removed": count}])
-    warn(f"Removed {counted(count, 'recording')}." if count else "The library holds no recording there.")
+    nothing = "No recording there lacks its file." if missing else "The library holds no recording there."
+    warn(f"Removed {counted(count, 'recording')}." if count else nothing)
     if not count:
         raise click.exceptions.Exit(NOTHING_FOUND)

@@ -27,7 +27,7 @@ def backfill_tasks(writer: Writer, reached: Collection[str], versions: Mapping[s
     for path, rows in files.items():
         known = [KnownTrack(row["id"], row["track"], row["seconds"], lacking.get(row["id"], [])) for row in rows]
         first = rows[0]
-        place = Place(writer.roots.by_id[first["root"]], path, FileState(*(first[name] for name in FileState._fields)))
+        place = Place(writer.roots.by_id[first["root"]], path, FileState.stored(first))
         job = Job(path, versions, known, first["digest"])
         tasks.append(Task(place, job, [row["id"] for row in rows], part=first["part"]))
     return tasks

@@ -47,7 +47,7 @@ class IndexReport:
     warnings: tuple[Problem, ...]
     """Files that were indexed in spite of damage."""
     unreachable: tuple[Problem, ...]
-    """Folders that are missing or empty. Their recordings are kept."""
+    """Folders that are missing, unmounted or unreadable, or lack most of their files. Their recordings are kept."""
     incomplete: Incomplete | None
     """The recordings of the whole library that still lack an analysis, if there are any."""
 

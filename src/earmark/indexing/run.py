@@ -9,9 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 
+from earmark.indexing.changes import Changes
 from earmark.indexing.executors import Analysts
 from earmark.indexing.jobs import Backfill, Job, Outcome
-from earmark.indexing.plan import Changes
 from earmark.indexing.report import Failure, Problem, Progress, decoder_version
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, Writer
@@ -145,7 +145,7 @@ class Run:
         analyses = {number: found for backfill in backfills for number, found in backfill.analyses.items()}
         with writer.transaction():
             paths = (task.place.path for task, _ in finished)
-            writer.unskip(self._skipped_before[path] for path in paths if path in self._skipped_before)
+            writer.forget("skipped", (self._skipped_before[path] for path in paths if path in self._skipped_before))
             for task, outcome in finished:
                 if isinstance(outcome, Failure):
                     if not task.job.known:

@@ -56,11 +56,14 @@ class Library:
 
         return add(self.store, paths, exclude=exclude, jobs=jobs, cluster=cluster, settings=settings, progress=progress)
 
-    def remove(self, *paths: PathName) -> int:
-        """Forget the recordings at or under `paths`, and say how many they were. The audio is not touched."""
+    def remove(self, *paths: PathName, missing: bool = False) -> int:
+        """Forget the recordings at or under `paths`, and say how many they were. The audio is not touched.
+
+        With `missing`, only those whose files are not there are forgotten.
+        """
         from earmark.library.index import remove
 
-        return remove(self.store, paths)
+        return remove(self.store, paths, missing=missing)
 
     def info(self) -> Info:
         """What the library holds, and which files were skipped."""

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from earmark.errors import LibraryError
 from earmark.indexing.plan import scan
 from earmark.indexing.report import Problem
 from earmark.library.index import apply
@@ -101,7 +100,7 @@ def _examine_analyses(analyses: Sequence[StoredAnalysis], rows: Mapping[int, sql
     bad_files = {file: not file.intact() for file in {analysis.file: None for analysis in analyses}}
     for analysis in analyses:
         held = list(rows) if analysis.held is None else [number for number in analysis.held.tolist() if number in rows]
-        bad = {number: rows[number] for number in held if not _is_intact(analysis, rows[number])}
+        bad = {n: rows[n] for n in held if not analysis.is_intact(n, rows[n]["format_1_checksum"])}
         if bad:
             bad_files[analysis.file] = True
             found.bad_recordings |= bad
@@ -112,13 +111,6 @@ def _examine_analyses(analyses: Sequence[StoredAnalysis], rows: Mapping[int, sql
     reason = "these analyses are missing or fail their checksum"
     found.damage += [Problem(file.path, reason) for file, is_bad in bad_files.items() if is_bad]
     return not any(bad_files.values())
-
-
-def _is_intact(analysis: StoredAnalysis, row: sqlite3.Row) -> bool:
-    try:
-        return analysis.is_intact(row["id"], row["format_1_checksum"])
-    except LibraryError:
-        return False
 
 
 def _repair(store: Store, writer: Writer, found: _Findings) -> tuple[Problem, ...]:

@@ -1,9 +1,11 @@
 """Groups of recordings that hold the same recorded sound."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from earmark.audio import PathName
 from earmark.copies.duplicates.overlaps import Overlap, OverlapFinder, Range, StoredSound
@@ -53,6 +55,8 @@ class DuplicateGroup:
 def duplicates(snapshot: Snapshot, *, under: PathName | None = None) -> list[DuplicateGroup]:
     """See `Library.duplicates`."""
     parts = [part.having("frames", "peaks") for part in snapshot.parts(under)]
+    doubles = snapshot.doubles(number for part in parts for number in part.ids[part.wanted].tolist())
+    parts = [replace(part, wanted=part.wanted & ~np.isin(part.ids, doubles)) for part in parts]
     linked = partners(parts) if parts else {}
     sounds = {
         recording: StoredSound(part.tables["frames"][slot], part.tables["peaks"][slot])

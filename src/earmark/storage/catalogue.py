@@ -34,7 +34,8 @@ CREATE TABLE recordings (
     mount INTEGER NOT NULL, glimpse INTEGER NOT NULL, digest BLOB NOT NULL,
     part INTEGER NOT NULL, format_1_checksum INTEGER NOT NULL, seconds REAL NOT NULL,
     format TEXT NOT NULL, codec TEXT NOT NULL, bit_rate INTEGER, rate INTEGER NOT NULL, channels INTEGER NOT NULL,
-    title TEXT, artist TEXT, warning TEXT, track INTEGER NOT NULL, is_default INTEGER NOT NULL
+    title TEXT, artist TEXT, warning TEXT, track INTEGER NOT NULL, is_default INTEGER NOT NULL,
+    absence INTEGER NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX recordings_by_path ON recordings (root, path, track);
 CREATE INDEX recordings_with_tracks ON recordings (track) WHERE track != 0;
@@ -45,6 +46,11 @@ CREATE TABLE skipped (
     root INTEGER NOT NULL, path BLOB NOT NULL,
     size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, changed_ns INTEGER NOT NULL, inode INTEGER NOT NULL,
     mount INTEGER NOT NULL, reason TEXT NOT NULL, decoder TEXT, PRIMARY KEY (root, path)
+);
+CREATE TABLE aliases (
+    root INTEGER NOT NULL, path BLOB NOT NULL,
+    size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, changed_ns INTEGER NOT NULL, inode INTEGER NOT NULL,
+    mount INTEGER NOT NULL, glimpse INTEGER NOT NULL, PRIMARY KEY (root, path)
 );
 CREATE TABLE files (id INTEGER PRIMARY KEY, size INTEGER NOT NULL, checksum INTEGER NOT NULL);
 CREATE TABLE parts (

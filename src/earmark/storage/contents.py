@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from earmark.arrays import Array, Flags, Integers, read_only
+from earmark.errors import LibraryError
 from earmark.storage.arrayfiles import ArrayFile, Entry
 from earmark.storage.catalogue import broken_catalogue, damaged
 from earmark.storage.partfiles import PartFile
@@ -39,9 +40,12 @@ class StoredAnalysis:
 
     def is_intact(self, recording: int, format_1_checksum: int) -> bool:
         """Whether a recording's rows are as they were computed."""
-        if (stored := self.file.stored_checksums(self.extractor)) is None:
-            return self.file.whole_checksum(recording) == format_1_checksum
-        return bool(self.file.checksum(recording, self.tables) == stored[self.file.slot(recording)])
+        try:
+            if (stored := self.file.stored_checksums(self.extractor)) is None:
+                return self.file.whole_checksum(recording) == format_1_checksum
+            return bool(self.file.checksum(recording, self.tables) == stored[self.file.slot(recording)])
+        except LibraryError:
+            return False
 
     def checksums(self, ids: Integers, format_1_checksums: Mapping[int, int]) -> Array:
         """What the rows of these recordings should sum to. Rows of format 1 that are damaged get a sum that fails."""

@@ -24,7 +24,14 @@ INSERT INTO analyses SELECT id, column1, column2, file, column3, NULL FROM parts
     ('peaks', '1', '["peaks"]'),
     ('neighbours', '1', '["summary", "drift", "wmfcc_summary", "mfcc_summary"]')
 );
-ALTER TABLE parts DROP COLUMN file;
+ALTER TABLE parts RENAME TO old_parts;
+CREATE TABLE parts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, settled INTEGER NOT NULL,
+    slots INTEGER NOT NULL, stored_seconds REAL NOT NULL, recordings INTEGER NOT NULL, seconds REAL NOT NULL
+);
+UPDATE sqlite_sequence SET name = 'parts' WHERE name = 'old_parts';
+INSERT INTO parts SELECT id, settled, slots, stored_seconds, recordings, seconds FROM old_parts;
+DROP TABLE old_parts;
 ALTER TABLE indexes ADD COLUMN inputs TEXT NOT NULL DEFAULT '{{}}';
 UPDATE indexes SET inputs = CASE engine {_INPUTS};
 ALTER TABLE engines ADD COLUMN inputs TEXT NOT NULL DEFAULT '{{}}';
@@ -32,6 +39,12 @@ UPDATE engines SET inputs = CASE name {_INPUTS};
 ALTER TABLE recordings RENAME COLUMN checksum TO format_1_checksum;
 ALTER TABLE recordings ADD COLUMN track INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE recordings ADD COLUMN is_default INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE recordings ADD COLUMN absence INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE aliases (
+    root INTEGER NOT NULL, path BLOB NOT NULL,
+    size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, changed_ns INTEGER NOT NULL, inode INTEGER NOT NULL,
+    mount INTEGER NOT NULL, glimpse INTEGER NOT NULL, PRIMARY KEY (root, path)
+);
 """
 # Format 1 indexed a file's default sound track, and did not note whether it had others. Only a writer looks for them.
 _TRACKS = """

@@ -1,14 +1,36 @@
-"""Telling whether two files hold the same bytes: a glimpse finds the candidates, and a digest decides."""
+"""Telling whether two names lead to one file, and whether two files hold the same bytes.
+
+For the bytes, a glimpse finds the candidates and a digest decides.
+"""
 
 import hashlib
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 
 from earmark.audio import PathName
+from earmark.audio.files import FileState
 
 _GLIMPSE_BYTES = 4096
+
+
+def file_key(path: str, state: FileState) -> Hashable:
+    """What all names of a file have in common: its links, its other spellings, and its paths at other mount points.
+
+    The device is left out, because one share may be mounted twice. Files on two drives can thus share a key by chance,
+    so their glimpses must match too. Some network drives have no inodes, and give 0.
+    """
+    return state.inode or os.path.realpath(path), state.size, state.modified_ns, state.changed_ns
+
+
+def folder_key(folder: PathName) -> Hashable:
+    """What all names of a folder have in common. None if that cannot be told."""
+    try:
+        status = Path(folder).stat()
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if status.st_ino else None
 
 
 def glimpse(path: PathName) -> int:

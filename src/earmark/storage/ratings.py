@@ -59,6 +59,15 @@ class StoredRating:
     listener: str
 
 
+def _keep_side(ratings: sqlite3.Connection, side: Side) -> int:
+    """The id of the side's row, which gains the recording and the path if the side has them."""
+    key, where = (side.digest, side.start, side.end), "WHERE digest = ? AND start = ? AND end = ?"
+    ratings.execute("INSERT OR IGNORE INTO sides (digest, start, end) VALUES (?, ?, ?)", key)
+    update = f"UPDATE sides SET recording = coalesce(?, recording), path = coalesce(?, path) {where}"
+    ratings.execute(update, (side.recording, side.path and os.fsencode(side.path), *key))
+    return int(ratings.execute(f"SELECT id FROM sides {where}", key).fetchone()[0])
+
+
 class RatingStore:
     """The ratings of the library in `folder`. Threads and processes may share them."""
 
@@ -81,15 +90,10 @@ class RatingStore:
 
     def put(self, a: Side, b: Side, score: int, *, set_name: str, listener: str) -> int:
         """Keep a rating in place of that listener's last of the pair, either way round, and give its id."""
-        add_side = (
-            "INSERT INTO sides VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-            " recording = coalesce(excluded.recording, recording), path = coalesce(excluded.path, path) RETURNING id"
-        )
-        add_rating = "REPLACE INTO ratings (a, b, score, test, listener) VALUES (?, ?, ?, ?, ?) RETURNING id"
+        add_rating = "REPLACE INTO ratings (a, b, score, test, listener) VALUES (?, ?, ?, ?, ?)"
         with self._transaction(write=True) as ratings:
-            rows = [(s.digest, s.start, s.end, s.recording, s.path and os.fsencode(s.path)) for s in (a, b)]
-            sides = [ratings.execute(add_side, row).fetchall()[0][0] for row in rows]
-            return int(ratings.execute(add_rating, (*sides, score, set_name, listener)).fetchall()[0][0])
+            sides = [_keep_side(ratings, side) for side in (a, b)]
+            return ratings.execute(add_rating, (*sides, score, set_name, listener)).lastrowid or 0
 
     def remove(self, rating: int) -> None:
         """Take a rating back, if it is there. Its sounds stay, because a table that was exported may name them."""

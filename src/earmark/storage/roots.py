@@ -9,6 +9,7 @@ from pathlib import Path
 
 from earmark.audio import PathName
 from earmark.errors import nonempty
+from earmark.storage.identity import folder_key
 
 _WITNESSES = 8
 
@@ -85,8 +86,34 @@ class Roots:
         prefix = as_prefix(folder)
         return [root for root in self if root.prefix.startswith(prefix)]
 
+    def known_name(self, path: str) -> str:
+        """A real `path`, spelled with the name of the root that holds it.
+
+        That differs where the file system ignores case, or where the root's drive is mounted at a second place too.
+        """
+        if self.above(path) or self.within(path):
+            return path
+        names = {key: root.path for root in self if root.whole and (key := folder_key(root.path))}
+        for folder in (Path(path), *Path(path).parents):
+            if name := names.get(folder_key(folder)):
+                return str(name / Path(path).relative_to(folder))
+        return path
+
+    def names_of(self, path: PathName) -> list[str]:
+        """The `spellings` of `path`, and its `known_name`."""
+        names = spellings(path)
+        return list(dict.fromkeys([*names, self.known_name(names[0])]))
+
+    def ids_under(self, path: str) -> list[int]:
+        """The recordings of the files that have any of their names at or under `path`."""
+        ids = [row[0] for row in self.rows_under(path, columns="id")]
+        query = "SELECT id FROM recordings WHERE size = ? AND glimpse = ? AND inode = ?"
+        for alias in self.rows_under(path, "aliases", "size, glimpse, inode"):
+            ids += [row[0] for row in self._catalogue.execute(query, tuple(alias))]
+        return ids
+
     def absolute(self, row: sqlite3.Row) -> str:
-        """The path of a recording or a skipped file."""
+        """The path of a recording, a skipped file or an alias."""
         return self.by_id[row["root"]].prefix + os.fsdecode(row["path"]).replace("/", os.sep)
 
     def rows_at(self, path: str, table: str = "recordings", columns: str = "*") -> list[sqlite3.Row]:

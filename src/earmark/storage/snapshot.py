@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ import numpy as np
 
 from earmark.arrays import Arrays, Flags, read_only
 from earmark.audio import PathName, SoundTrack
+from earmark.audio.files import FileState
 from earmark.errors import LibraryError
 from earmark.storage.catalogue import copy_in_memory, library_errors
 from earmark.storage.contents import Contents, StoredPart
 from earmark.storage.coverage import Incomplete, incomplete
 from earmark.storage.derived import Derived, Indexes
-from earmark.storage.identity import glimpse
+from earmark.storage.identity import file_key, glimpse
 from earmark.storage.parts import Part
 from earmark.storage.recordings import Recording
 from earmark.storage.registry import Registry
@@ -70,9 +71,10 @@ class Snapshot:
                 if len(self._parts) == _REMEMBERED_FOLDERS:
                     self._parts.clear()
                 inside = None
-                if folders is not None:
-                    inside = [row[0] for folder in folders for row in self._roots.rows_under(folder, columns="id")]
-                    if not inside and any(self._roots.at(folder, whole=True) for folder in folders):
+                if under is not None:
+                    names = self._roots.names_of(under)
+                    inside = [number for name in names for number in self._roots.ids_under(name)]
+                    if not inside and any(self._roots.at(name, whole=True) for name in names):
                         raise LibraryError(f"{under} held no audio that could be read when it was last indexed.")
                     if not inside:
                         raise LibraryError(f"The library holds no recording under {under}. `earmark index` adds them.")
@@ -120,10 +122,31 @@ class Snapshot:
             rows = [row for name in names for row in self._roots.rows_at(name)]
             if not rows and os.path.isfile(names[0]):  # noqa: PTH113
                 with suppress(OSError):
-                    content = Path(names[0]).stat().st_size, glimpse(names[0])
+                    state = FileState.of(Path(names[0]).stat())
+                    content, key = (state.size, glimpse(names[0])), file_key(names[0], state)
                     alike = self._catalogue.execute("SELECT * FROM recordings WHERE size = ? AND glimpse = ?", content)
-                    rows = [row for row in alike if os.path.realpath(self._roots.absolute(row)) == names[0]]
+                    rows = [row for row in alike if self._file_key(row) == key]
             return [self._recording(row) for row in rows]
+
+    def doubles(self, ids: Iterable[int]) -> list[int]:
+        """Those of these recordings whose file an earlier one has too, under another name. A refresh removes them."""
+        query = """
+            SELECT * FROM recordings WHERE id IN (SELECT value FROM json_each(?))
+            AND (size, glimpse) IN (SELECT size, glimpse FROM recordings GROUP BY size, glimpse HAVING count(*) > 1)
+        """
+        with self._query():
+            rows = self._catalogue.execute(f"{query} ORDER BY id", (json.dumps(list(ids)),)).fetchall()
+        firsts: dict[Hashable, int] = {}
+        keys = {row["id"]: (self._file_key(row), row["digest"], row["is_default"] or -row["track"]) for row in rows}
+        return [number for number, key in keys.items() if firsts.setdefault(key, number) != number]
+
+    def _file_key(self, row: sqlite3.Row) -> Hashable:
+        """Of a recording's file as it is now, or as it was last seen if it is out of reach."""
+        path = self._roots.absolute(row)
+        try:
+            return file_key(path, FileState.of(Path(path).stat()))
+        except OSError:
+            return file_key(path, FileState.stored(row))
 
     def tables(self, recording: int) -> Arrays:
         """The tables of the recording with that id. Those of a missing or stale analysis are left out."""

@@ -8,8 +8,9 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import filelock
 
@@ -126,11 +127,16 @@ class Writer:
         self.roots.remember(root := Root(number, path, whole, tuple(exclude)))
         return root
 
+    def set_exclusions(self, root: Root, exclude: Sequence[str]) -> None:
+        self.catalogue.execute("UPDATE roots SET exclude = ? WHERE id = ?", (json.dumps(list(exclude)), root.id))
+        self.roots.remember(replace(root, exclude=tuple(exclude)))
+
     def drop_roots(self, roots: Iterable[Root]) -> None:
         """Forget those of `roots` that no file belongs to."""
         self.catalogue.executemany(
             "DELETE FROM roots WHERE id = :id AND NOT EXISTS (SELECT 1 FROM recordings WHERE root = :id)"
-            " AND NOT EXISTS (SELECT 1 FROM skipped WHERE root = :id)",
+            " AND NOT EXISTS (SELECT 1 FROM skipped WHERE root = :id)"
+            " AND NOT EXISTS (SELECT 1 FROM aliases WHERE root = :id)",
             [{"id": root.id} for root in roots],
         )
         self.roots = Roots(self.catalogue, self.path)
@@ -198,16 +204,27 @@ class Writer:
         """Say where recordings now lie. They may swap names."""
         self.catalogue.executemany("UPDATE recordings SET root = -id WHERE id = ?", [(n,) for n, _ in places])
         settings = ", ".join(f"{name} = :{name}" for name in ("root", "path", *FileState._fields))
-        query = f"UPDATE recordings SET {settings} WHERE id = :id"
+        query = f"UPDATE recordings SET {settings}, absence = 0 WHERE id = :id"
         self.catalogue.executemany(query, ({"id": number, **place.columns()} for number, place in places))
+
+    def mark_absent(self, ids: Collection[int]) -> None:
+        """Note that these recordings went missing together, with a number that no others have."""
+        if ids:
+            (number,) = self.catalogue.execute("SELECT max(absence) + 1 FROM recordings").fetchone()
+            self.catalogue.executemany("UPDATE recordings SET absence = ? WHERE id = ?", [(number, n) for n in ids])
+
+    def add_aliases(self, aliases: Iterable[tuple[Place, int]]) -> None:
+        """Remember further names of files, each with the file's glimpse."""
+        for place, glimpsed in aliases:
+            self.insert("aliases", **place.columns(), glimpse=glimpsed)
 
     def skip(self, place: Place, reason: str, decoder: str | None) -> None:
         """Remember why a file gave no sound to that version of the `decoder`; None if the cause may pass."""
         self.insert("skipped", **place.columns(), reason=reason.encode(errors="replace").decode(), decoder=decoder)
 
-    def unskip(self, rows: Iterable[sqlite3.Row]) -> None:
+    def forget(self, table: Literal["skipped", "aliases"], rows: Iterable[sqlite3.Row]) -> None:
         keys = [(row["root"], row["path"]) for row in rows]
-        self.catalogue.executemany("DELETE FROM skipped WHERE root = ? AND path = ?", keys)
+        self.catalogue.executemany(f"DELETE FROM {table} WHERE root = ? AND path = ?", keys)
 
     def sweep(self) -> None:
         """Delete the files that a stopped run wrote and never named."""
