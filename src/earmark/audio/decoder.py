@@ -50,6 +50,7 @@ class Decoder:
     Chunks are finite, writable and never empty, and there is at least one, or an `AudioError`. `facts` is set by the
     first chunk, and `warnings` is complete after the last. A file that can seek is read from its beginning.
     A gap in a file's timestamps is silence. With `shorten_gaps`, most of a long one is left out, as `gaps` then tells.
+    `alive` is called while a large file is searched or passed over, which may take long and gives no chunk.
     With `treble`, the attribute of that name measures what resampling removes, for one pass over the chunks.
     """
 
@@ -64,13 +65,14 @@ class Decoder:
         rate: int | None = RATE,
         treble: bool = False,
         shorten_gaps: bool = False,
+        alive: Callable[[], None] = lambda: None,
     ) -> None:
         self.name = clip_name(clip)
         self.warnings: list[str] = []
         self._clip, self._rate = clip, rate
         self._asked_track = clip.track if isinstance(clip, SoundTrack) else None
         self._ffmpeg_source: FfmpegSource | None = None
-        self._shorten_gaps = shorten_gaps
+        self._shorten_gaps, self._alive = shorten_gaps, alive
         self._cuts: list[tuple[float, float]] = []
         self.left_out_seconds = 0.0
         """Of the gaps so far."""
@@ -185,7 +187,8 @@ class Decoder:
     def _ffmpeg(self, file: BinaryIO, *, seekable: bool) -> Source:
         from earmark.audio.chain import FfmpegSource  # 50 ms that a WAV clip need not wait
 
-        self._ffmpeg_source = FfmpegSource(Links(file, self.name, seekable=seekable), self.warnings, self._asked_track)
+        links = Links(file, self.name, self._alive, seekable=seekable)
+        self._ffmpeg_source = FfmpegSource(links, self.warnings, self._asked_track)
         return self._ffmpeg_source
 
     def _started(self, source: Source, stack: ExitStack, begin: int) -> Iterator[Piece]:

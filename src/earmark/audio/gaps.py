@@ -4,12 +4,17 @@ A recording with such gaps has two time axes. *Played* seconds are a player's, a
 seconds count the rows of its tables.
 """
 
+from __future__ import annotations
+
 import json
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Self
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from earmark.arrays import Integers
 
 _STEP_SECONDS = 0.04  # whole steps are left out, so that frames fall where they would have
 _LONG_SECONDS = 30  # a shorter gap is kept, so that a recording with dropouts lines up with an intact copy
@@ -44,6 +49,16 @@ class Gaps:
         """A time that was left out gives the place of its gap, where the tables hold silence."""
         passed = bisect_right(range(len(self.places)), played_seconds, key=lambda n: self.places[n] + self.totals[n])
         return min([played_seconds - self._left_out(passed), *self.places[passed : passed + 1]])
+
+    def stored_rows(self, played: slice, row_seconds: float, count: int) -> Integers:
+        """`stored` for a range of rows, as numbers of rows in a table that has `count` of them."""
+        import numpy as np  # `earmark info` needs this module, and no NumPy
+
+        rows, places = np.arange(played.start, played.stop), np.array([*self.places, np.inf]) / row_seconds
+        totals = np.rint(np.array([0, *self.totals]) / row_seconds)
+        passed = np.searchsorted(places[:-1] + totals[1:], rows, side="right")
+        stored = np.minimum(rows - totals[passed], places[passed]).astype(np.int64)
+        return np.asarray(stored[stored < count])
 
     def _left_out(self, count: int) -> float:
         return self.totals[count - 1] if count else 0

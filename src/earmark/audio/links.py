@@ -5,7 +5,7 @@ Nearly every file is a single link.
 
 import io
 import os
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import BinaryIO, cast
 
@@ -24,8 +24,8 @@ _MOST_TRAILER_BYTES = 4 << 20  # the tags and indexes that may lie between a fil
 class Links:
     """`feed` is the present link of `file`. A transport stream is read like a pipe, as its times allow no seeking."""
 
-    def __init__(self, file: BinaryIO, name: str, *, seekable: bool) -> None:
-        self._file, self._name, self.live = file, name, not seekable
+    def __init__(self, file: BinaryIO, name: str, alive: Callable[[], None], *, seekable: bool) -> None:
+        self._file, self._name, self._alive, self.live = file, name, alive, not seekable
         self._size = file.seek(0, os.SEEK_END) if seekable else 0
         self._start = self._stop = 0
         self._splitter: _Splitter | None = None
@@ -58,7 +58,7 @@ class Links:
         return follows
 
     def _stream(self) -> Feed:
-        self._splitter = _Splitter(self._file)
+        self._splitter = _Splitter(self._file, self._alive)
         return Feed(cast(BinaryIO, self._splitter), self._name, seekable=False)
 
     def _link_at(self, start: int) -> Feed:
@@ -73,7 +73,7 @@ class Links:
             is_small = self._size <= _MOST_SEARCHED_BYTES
             searched = finder_for(head) and (is_small or start or shows_a_join(file, head))
             file.seek(start)
-            stops[start] = start + _Splitter(file).skip_link() if searched else self._size
+            stops[start] = start + _Splitter(file, self._alive).skip_link() if searched else self._size
         self._start, self._stop = start, stops[start]
         link = file if self._stop - start == self._size else cast(BinaryIO, _Window(file, start, self._stop))
         link.seek(0)
@@ -89,7 +89,8 @@ def _known_stops(file: Hashable) -> dict[int, int]:
 class _Splitter:
     """Reads a file forwards, and gives no bytes past a join until `next_link` is called."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, alive: Callable[[], None]) -> None:
+        self._alive = alive
         self._read = getattr(file, "read1", file.read)  # a pipe gives what it has
         self._ready, self._held = io.BytesIO(), b""
         self._at_join = self._at_end = False
@@ -116,6 +117,7 @@ class _Splitter:
         return follows
 
     def _hold_more(self) -> None:
+        self._alive()
         data = self._read(_BLOCK_BYTES) or b""
         self._held, self._at_end = self._held + data, not data
 

@@ -1,6 +1,7 @@
 """Planning the analyses that known recordings lack."""
 
 import json
+import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
@@ -13,7 +14,7 @@ from earmark.storage.writer import Place, Writer
 
 
 def backfill_tasks(writer: Writer, reached: Collection[str], versions: Mapping[str, str]) -> list[Task]:
-    """A task for each file in `reached` that lacks an analysis, or may have sound tracks that format 1 left out."""
+    """A task for each file in `reached` that lacks an analysis, or may have sound that format 1 left out."""
     lacking, files, tasks = to_backfill(writer.catalogue, versions), defaultdict(list), []
     query = f"""
         SELECT * FROM recordings WHERE (root, path) IN (
@@ -25,9 +26,14 @@ def backfill_tasks(writer: Writer, reached: Collection[str], versions: Mapping[s
         if (path := writer.roots.absolute(row)) in reached:
             files[path].append(row)
     for path, rows in files.items():
-        known = [KnownTrack(row["id"], row["track"], row["seconds"], lacking.get(row["id"], [])) for row in rows]
+        known = [_known_track(row, lacking.get(row["id"], [])) for row in rows]
         first = rows[0]
         place = Place(writer.roots.by_id[first["root"]], path, FileState.stored(first))
         job = Job(path, versions, known, first["digest"])
         tasks.append(Task(place, job, [row["id"] for row in rows], part=first["part"]))
     return tasks
+
+
+def _known_track(row: sqlite3.Row, lacks: list[str]) -> KnownTrack:
+    is_doubtful = row["track"] == UNKNOWN_TRACK and row["warning"] is not None
+    return KnownTrack(row["id"], row["track"], row["seconds"], lacks, row["gaps"], is_doubtful)

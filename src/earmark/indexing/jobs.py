@@ -18,6 +18,10 @@ class KnownTrack:
     seconds: float
     lacks: Sequence[str]
     """The extractors to run."""
+    gaps: str
+    """As in the catalogue."""
+    is_doubtful: bool
+    """Version 0.1.0 indexed it with a warning, so today's decoder may read it otherwise."""
 
 
 @dataclass(frozen=True)

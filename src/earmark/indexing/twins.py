@@ -9,7 +9,7 @@ from earmark.storage.compaction import SETTLE_SECONDS
 from earmark.storage.registry import Registry
 from earmark.storage.writer import Analysed, Place, Writer
 
-_COLUMNS = ("seconds", "glimpse", "digest", "warning", "track", "is_default")
+_COLUMNS = ("seconds", "glimpse", "digest", "warning", "track", "is_default", "gaps")
 
 
 class Twins:

@@ -7,7 +7,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
@@ -17,17 +17,18 @@ from numba.core import event
 
 from earmark.analysis import analyse, by_extractor, extractors_of
 from earmark.arrays import Floats
-from earmark.audio import RATE, SoundTrack
+from earmark.audio import LONGEST_SECONDS, RATE, SoundTrack
 from earmark.audio.decoder import Decoder, read
 from earmark.errors import AudioError
-from earmark.indexing.jobs import Backfill, Job, Outcome
+from earmark.indexing.jobs import Backfill, Job, KnownTrack, Outcome
 from earmark.indexing.report import Failure
 from earmark.storage.catalogue import ONLY_TRACK, UNKNOWN_TRACK
-from earmark.storage.compaction import PART_SECONDS
 from earmark.storage.identity import digest, glimpse
+from earmark.storage.registry import Extracted
 from earmark.storage.writer import Analysed
 
 _BEAT_SECONDS = 0.25
+_SEEK_ERROR_SECONDS = 0.01
 
 
 def analyse_file(job: Job, beat: Callable[[float], None]) -> Outcome:
@@ -46,11 +47,11 @@ def analyse_file(job: Job, beat: Callable[[float], None]) -> Outcome:
 class _FileAnalysis:
     def __init__(self, job: Job, beat: Callable[[float], None]) -> None:
         self._job, self._beat, self._last_beat = job, beat, time.monotonic()
-        self._tracks_done = 0
+        self._tracks_done, self._share = 0, 0.0
 
     def all_tracks(self) -> list[Analysed]:
         """Every sound track that can be decoded, the default one first. The others are named in a warning."""
-        decoder = Decoder(self._job.path, treble=True)
+        decoder = self._decoder(None)
         default = self._attempt(decoder)
         found = {decoder.track: default} | self._other_tracks(decoder)
         if not any(isinstance(one, Analysed) for one in found.values()):
@@ -61,19 +62,22 @@ class _FileAnalysis:
 
     def backfill(self) -> Backfill | None:
         """None if the file is no longer the indexed sound, so that new rows would not line up with the stored ones."""
-        analyses, tracks, others = {}, {}, dict[int, Analysed | AudioError]()
+        analyses, tracks, others = dict[int, Mapping[str, Extracted]](), {}, dict[int, Analysed | AudioError]()
         for known in self._job.known:
-            decoder = Decoder(SoundTrack(self._job.path, known.track if known.track > 0 else None), treble=True)
-            if known.lacks:
+            track = known.track if known.track > 0 else None
+            decoder, must_decode = self._decoder(track), bool(known.lacks) or known.is_doubtful
+            if not must_decode and known.track == UNKNOWN_TRACK:
+                decoder = self._decoder(track, start=max(known.seconds - 1, 0), end=known.seconds + 1)
+                if must_decode := not _ends_as_indexed(decoder, known):
+                    decoder = self._decoder(track)
+            if must_decode:
                 if self._identity[1] != self._job.digest:
                     return None
                 analysed = self._analyse(decoder, known.lacks)
-                if analysed.seconds != known.seconds:  # the same bytes, read by another version of the decoder
+                if (analysed.seconds, analysed.gaps) != (known.seconds, known.gaps):  # read by another decoder
                     return None
-                analyses[known.recording] = analysed.analyses
+                analyses |= {known.recording: analysed.analyses} if known.lacks else {}
             if known.track == UNKNOWN_TRACK:
-                if not known.lacks:
-                    next(iter(decoder))  # only to read the header
                 if decoder.tracks > 1 and self._identity[1] != self._job.digest:
                     return None
                 tracks[known.recording], others = _track(decoder), self._other_tracks(decoder)
@@ -82,7 +86,11 @@ class _FileAnalysis:
 
     def _other_tracks(self, decoder: Decoder) -> dict[int, Analysed | AudioError]:
         numbers = (number for number in range(1, decoder.tracks + 1) if number != decoder.track)
-        return {number: self._attempt(Decoder(SoundTrack(self._job.path, number), treble=True)) for number in numbers}
+        return {number: self._attempt(self._decoder(number)) for number in numbers}
+
+    def _decoder(self, track: int | None, *, start: float | None = None, end: float | None = None) -> Decoder:
+        sound = SoundTrack(self._job.path, track)
+        return Decoder(sound, start=start, end=end, treble=True, shorten_gaps=True, alive=self._alive)
 
     @cached_property
     def _identity(self) -> tuple[int, bytes]:
@@ -104,7 +112,8 @@ class _FileAnalysis:
         analysis = analyse(self._chunks(decoder), extractors, decoder.treble)
         self._tracks_done += 1
         return Analysed(
-            seconds=analysis.seconds,
+            seconds=analysis.seconds + decoder.left_out_seconds,
+            gaps=decoder.gaps,
             analyses=by_extractor(analysis.tables, extractors),
             facts=decoder.facts,
             glimpse=glimpsed,
@@ -117,15 +126,31 @@ class _FileAnalysis:
     def _chunks(self, decoder: Decoder) -> Iterator[Floats]:
         samples = 0
         for chunk in decoder:
-            if (samples := samples + len(chunk)) > PART_SECONDS * RATE:
-                raise AudioError(decoder.name, f"it is longer than {PART_SECONDS // 3600} hours; split it")
-            self._alive((self._tracks_done + decoder.share_read) / decoder.tracks)
+            is_too_long = not samples and decoder.stated_seconds > LONGEST_SECONDS and self._passes_the_limit(decoder)
+            samples += len(chunk)
+            if is_too_long or samples / RATE + decoder.left_out_seconds > LONGEST_SECONDS:
+                raise AudioError(decoder.name, f"it is longer than {LONGEST_SECONDS // 3600} hours; split it")
+            self._share = (self._tracks_done + decoder.share_read) / decoder.tracks
+            self._alive()
             yield chunk
 
-    def _alive(self, share: float = 0.0) -> None:
+    def _passes_the_limit(self, decoder: Decoder) -> bool:
+        """A header's length may be wrong, so a seek confirms it. That spares analysing 64 hours in vain."""
+        with suppress(AudioError):
+            return any(map(len, self._decoder(decoder.track, start=LONGEST_SECONDS, end=LONGEST_SECONDS + 1)))
+        return False
+
+    def _alive(self) -> None:
         if time.monotonic() - self._last_beat > _BEAT_SECONDS:
             self._last_beat = time.monotonic()
-            self._beat(share)
+            self._beat(self._share)
+
+
+def _ends_as_indexed(ending: Decoder, known: KnownTrack) -> bool:
+    """Version 0.1.0 stopped early in some files. Decoding from a second before the indexed end shows whether it did."""
+    with suppress(AudioError):
+        return abs(sum(map(len, ending)) / RATE - min(known.seconds, 1)) < _SEEK_ERROR_SECONDS
+    return False
 
 
 def _left_out(tracks: Mapping[int, Analysed | AudioError]) -> list[str]:

@@ -69,8 +69,8 @@ def _matches(snapshot: Snapshot, copies: Sequence[Copy], name: str, clip_seconds
             yield Match(
                 query=name,
                 path=recording.path,
-                start=shared.b_start,
-                end=min(shared.b_end, round(recording.seconds, 3)),
+                start=round(recording.gaps.played(shared.b_start), 3),
+                end=round(min(recording.gaps.played(shared.b_end), recording.seconds), 3),
                 query_start=shared.a_start,
                 query_end=shared.a_end,
                 score=_score(copy, min(clip_seconds, recording.seconds / copy.tempo)),

@@ -105,7 +105,7 @@ def _related(longest: int, sounds: dict[int, StoredSound], linked: dict[int, lis
 
 def _group(longest: int, related: dict[int, Overlap], recordings: dict[int, Recording]) -> DuplicateGroup:
     """Order a group, with the whole copy of the highest bit rate first, and give its ranges relative to that one."""
-    related = related | {longest: Overlap("copy", [Range(0.0, recordings[longest].seconds, 0.0)])}
+    related = related | {longest: Overlap("copy", [Range(0.0, _stored_seconds(recordings[longest]), 0.0)])}
     order = ["copy", "contained", "overlaps"]
     first, *others = sorted(
         recordings.values(), key=lambda one: (order.index(related[one.id].relation), -(one.bit_rate or 0), one.path)
@@ -115,11 +115,16 @@ def _group(longest: int, related: dict[int, Overlap], recordings: dict[int, Reco
         shared = []
         for start, end, offset in related[other.id].ranges:
             later = offset - lead
-            low, high = max(start, -later), min(end, other.seconds, first.seconds - later)
-            low, high, first_low, first_high = (round(time, 2) + 0.0 for time in (low, high, low + later, high + later))
+            low, high = max(start, -later), min(end, _stored_seconds(other), _stored_seconds(first) - later)
+            times = *map(other.gaps.played, (low, high)), *map(first.gaps.played, (low + later, high + later))
+            low, high, first_low, first_high = (round(time, 2) + 0.0 for time in times)
             shared.append(SharedWithFirst(start=low, end=high, first_start=first_low, first_end=first_high))
         members.append(_member(other, related[other.id].relation, tuple(shared)))
     return DuplicateGroup(tuple(members))
+
+
+def _stored_seconds(recording: Recording) -> float:
+    return recording.gaps.stored(recording.seconds)
 
 
 def _member(

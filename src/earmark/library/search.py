@@ -104,6 +104,8 @@ def search(
 
     if not same and (room := (top or DEFAULT_TOP) - len(matches)) > 0:
         places = [*itself, *((copy.recording, copy.start, copy.end) for copy in copies)]
+        known = snapshot.recordings(id_ for id_, _, _ in places)
+        places = [(id_, known[id_].gaps.stored(low), known[id_].gaps.stored(high)) for id_, low, high in places]
         taken = [Span(id_, math.floor(low / STEP_SECONDS), math.ceil(high / STEP_SECONDS)) for id_, low, high in places]
         skipped_frames, heard = heard_part(analysis.tables)
         passages = Search(parts, heard, chosen or default_model(heard), cascade or Cascade(), room, taken)
@@ -125,8 +127,8 @@ def _match(passage: Passage, recording: Recording, name: str, clip: Analysis, sk
     return Match(
         query=name,
         path=recording.path,
-        start=round(passage.span.start * STEP_SECONDS, 3),
-        end=round(min(passage.span.stop * STEP_SECONDS, recording.seconds), 3),
+        start=round(recording.gaps.played(passage.span.start * STEP_SECONDS), 3),
+        end=round(min(recording.gaps.played(passage.span.stop * STEP_SECONDS), recording.seconds), 3),
         query_start=(skipped + passage.clip_start) * STEP_SECONDS,
         query_end=min((skipped + passage.clip_stop) * STEP_SECONDS, clip.seconds),
         score=passage.score,

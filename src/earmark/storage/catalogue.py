@@ -32,7 +32,7 @@ CREATE TABLE recordings (
     id INTEGER PRIMARY KEY, root INTEGER NOT NULL, path BLOB NOT NULL,
     size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, changed_ns INTEGER NOT NULL, inode INTEGER NOT NULL,
     mount INTEGER NOT NULL, glimpse INTEGER NOT NULL, digest BLOB NOT NULL,
-    part INTEGER NOT NULL, format_1_checksum INTEGER NOT NULL, seconds REAL NOT NULL,
+    part INTEGER NOT NULL, format_1_checksum INTEGER NOT NULL, seconds REAL NOT NULL, gaps TEXT NOT NULL,
     format TEXT NOT NULL, codec TEXT NOT NULL, bit_rate INTEGER, rate INTEGER NOT NULL, channels INTEGER NOT NULL,
     title TEXT, artist TEXT, warning TEXT, track INTEGER NOT NULL, is_default INTEGER NOT NULL,
     absence INTEGER NOT NULL DEFAULT 0

@@ -37,6 +37,7 @@ UPDATE indexes SET inputs = CASE engine {_INPUTS};
 ALTER TABLE engines ADD COLUMN inputs TEXT NOT NULL DEFAULT '{{}}';
 UPDATE engines SET inputs = CASE name {_INPUTS};
 ALTER TABLE recordings RENAME COLUMN checksum TO format_1_checksum;
+ALTER TABLE recordings ADD COLUMN gaps TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE recordings ADD COLUMN track INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE recordings ADD COLUMN is_default INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE recordings ADD COLUMN absence INTEGER NOT NULL DEFAULT 0;
@@ -46,10 +47,10 @@ CREATE TABLE aliases (
     mount INTEGER NOT NULL, glimpse INTEGER NOT NULL, PRIMARY KEY (root, path)
 );
 """
-# Format 1 indexed a file's default sound track, and did not note whether it had others. Only a writer looks for them.
+# Format 1 indexed a file's default sound track, did not note whether it had others, and stopped at some joins. Only a
+# writer looks for what was left out. The formats listed have one track, and were read to their last byte.
 _TRACKS = """
-UPDATE recordings SET track = -1
-    WHERE format NOT IN ('aac', 'ac3', 'aiff', 'ape', 'au', 'caf', 'eac3', 'flac', 'mp3', 'rf64', 'w64', 'wav', 'wv');
+UPDATE recordings SET track = -1 WHERE format NOT IN ('aac', 'ac3', 'eac3', 'mp3');
 DROP INDEX recordings_by_path;
 CREATE UNIQUE INDEX recordings_by_path ON recordings (root, path, track);
 CREATE INDEX recordings_with_tracks ON recordings (track) WHERE track != 0;

@@ -2,12 +2,13 @@
 
 import hashlib
 import sqlite3
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
 from earmark.audio import Facts, SoundTrack
 from earmark.audio.files import FileState
+from earmark.audio.gaps import Gaps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,12 +28,14 @@ class Recording(Facts):
     """Which of the file's sound tracks it is, counted from 1. None unless the file has several."""
     is_default: bool = True
     """Whether it is the track that is decoded when none is named."""
+    gaps: Gaps = field(default_factory=Gaps)
+    """Between the times of its tables, which the engines give, and a player's."""
 
     @classmethod
     def of(cls, row: sqlite3.Row, path: str) -> Self:
         columns = {name: row[name] for name in _COLUMNS}
         columns.update(track=row["track"] if row["track"] > 0 else None, is_default=bool(row["is_default"]))
-        return cls(**columns, path=Path(path))
+        return cls(**columns | {"gaps": Gaps.from_json(row["gaps"])}, path=Path(path))
 
     @property
     def sound(self) -> SoundTrack:
@@ -55,4 +58,4 @@ class Recording(Facts):
         return (state.size, state.modified_ns) == (self.size, self.modified_ns)
 
 
-_COLUMNS = [field.name for field in fields(Recording) if field.name != "path"]
+_COLUMNS = [column.name for column in fields(Recording) if column.name != "path"]

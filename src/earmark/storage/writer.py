@@ -50,6 +50,8 @@ class Analysed:
     warning: str | None = None
     track: int = ONLY_TRACK
     is_default: bool = True
+    gaps: str = "[]"
+    """What `seconds` counts and the tables leave out, as `Gaps.from_json` reads it."""
 
 
 class Writer:

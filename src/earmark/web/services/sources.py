@@ -99,7 +99,8 @@ def recording_source(snapshot: Snapshot, number: int) -> Playable:
 
     def power(frames: slice) -> Array:
         if "frames" in (tables := snapshot.tables(number)):
-            return 10 ** (decoded(tables["frames"][frames], "energy")[:, 0] / 10)
+            rows = recording.gaps.stored_rows(frames, HOP_SECONDS, len(tables["frames"]))
+            return 10 ** (decoded(tables["frames"][rows], "energy")[:, 0] / 10)
         with source.opened() as file:
             return power_of(Decoder(file, start=frames.start * HOP_SECONDS, end=frames.stop * HOP_SECONDS))
 
