@@ -14,7 +14,7 @@ from earmark.audio.headers import shows_a_join
 from earmark.audio.joins import ProgramFinder
 from earmark.errors import AudioError
 from earmark.features.blocks import blocks
-from tests.audio.files import encoded, in_channel, piece, place_of, plain, transport_stream
+from tests.audio.files import encoded, in_channel, mp3, piece, place_of, plain, transport_stream
 from tests.sounds import cut, tone
 
 SECONDS = 5
@@ -118,6 +118,15 @@ def test_the_ends_of_a_file_show_whether_it_was_joined(name):
     assert shows_a_join(io.BytesIO(first + second), first[:4096])
 
 
+@pytest.mark.parametrize("second", [vorbis, lambda n: encoded(song(n), RATE, "adts", "aac")], ids=["ogg", "aac"])
+def test_another_format_after_an_mp3_is_decoded_in_its_place(second):
+    decoder = Decoder(file := io.BytesIO(mp3(song(0, 44100)) + second(1)))
+    whole = np.concatenate(list(decoder))
+    assert not decoder.warnings
+    assert place_of(cut(song(1), 3, 4), whole)[0] == pytest.approx(SECONDS + 3, abs=0.1)
+    assert place_of(read(file, start=8, end=9), whole)[0] == pytest.approx(8, abs=0.001)
+
+
 def test_an_excerpt_across_a_join_keeps_its_length():
     write_excerpt(io.BytesIO(vorbis(0) + vorbis(1, 48000, 2)), 4, 6, file := io.BytesIO())
     facts = soundfile.info(io.BytesIO(file.getvalue()))
@@ -136,7 +145,9 @@ def test_a_link_that_is_ruined_costs_only_itself():
     assert "joined on at 5.0 s is left out" in decoder.warnings[0]
 
 
-@pytest.mark.parametrize("first", [vorbis, broadcast, lambda n: plain(song(n), container="AIFF")])
+@pytest.mark.parametrize(
+    "first", [vorbis, broadcast, lambda n: mp3(song(n, 44100)), lambda n: plain(song(n), container="AIFF")]
+)
 def test_bytes_that_give_no_sound_are_reported(first):
     decoder = Decoder(io.BytesIO(first(0) + bytes(range(256)) * 1000))
     assert sum(map(len, decoder)) / RATE == pytest.approx(SECONDS, abs=0.05)

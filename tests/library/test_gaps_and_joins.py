@@ -115,7 +115,8 @@ def test_what_version_0_1_misread_is_mended_and_nothing_else_is_decoded(tmp_path
         )
     ids = {recording.path.name: recording.id for recording in held(library).values()}
     current = library.info().incomplete is None
-    assert library.add().updated == 1
+    report = library.add()
+    assert (report.updated, report.unchanged) == (1, 2)
     assert decoded.keys() == ({"first.wav"} if current else ids.keys())
     assert [name for name, r in held(library).items() if r.id != ids[name.name]] == [path]
     (match,) = library.search((sound(5), RATE), same=True)

@@ -68,17 +68,20 @@ class FfmpegSource:
         shortfall = None
         while True:
             try:
-                with closing(LinkReader(links.feed, position, self.track, live=links.live)) as link:
-                    self.track, self.tracks = self.track or link.track, max(self.tracks, link.tracks)
-                    if link.track == self.track:
-                        if not found:
+                for may_jump in (True, False):
+                    with closing(LinkReader(links.feed, position, self.track, live=links.live)) as link:
+                        self.track = link.track if self.track is None else self.track
+                        self.tracks, is_ours = max(self.tracks, link.tracks), link.track == self.track
+                        if is_ours and not found:
                             self.facts, self.stated_seconds = link.facts, link.stated_seconds
-                        yield from link.frames(position.given_until)
-                        found = True
-                    else:  # another track tells how long the link is
-                        next(link.frames(_PAST_THE_END_SECONDS), None)
-                    length = links.measure(link.reached)
-                    shortfall = shortfall or link.shortfall(length)
+                        # In a link that lacks the track, another track tells how long the link is.
+                        yield from link.frames(position.given_until if is_ours else _PAST_THE_END_SECONDS, may_jump)
+                        found |= is_ours
+                        if not link.has_overshot:
+                            length = links.measure(link.reached)
+                            shortfall = shortfall or link.shortfall(length)
+                            break
+                    links.feed.seek(0)
             except UnreadableError as error:
                 failures.append((position.seconds, error))
             if not links.advance():

@@ -35,6 +35,7 @@ _STATED_LENGTHS = frozenset({"aiff", "ape", "caf", "flac", "matroska", "mov", "w
 _SHORTFALL_SECONDS = 0.5
 _LONGEST_LEAD_SECONDS = 3600
 _UNREAD_SHARE, _UNREAD_BYTES = 0.1, 1 << 16  # less than either may be an index or padding
+_UNREAD_FRAME_BYTES = 8192  # a bare stream has no index, and may end with part of a frame
 _BOOKMARK_SECONDS = 30
 # Before the first frame; in step; after a bad packet; counting packets up to the wanted place; after a seek.
 _State = Literal["starting", "steady", "broken", "passing", "landing"]
@@ -95,6 +96,8 @@ class LinkReader:
         self._failure, self._frame_seconds = "it holds no sound", 0.0
         self.reached: int | None = None
         """How far into the link's bytes there was sound."""
+        self.has_overshot = False
+        """Whether packets were counted on into bytes of another kind, so that only decoding can tell where it ends."""
 
     def close(self) -> None:
         self._container.close()
@@ -125,14 +128,14 @@ class LinkReader:
     def _pictures(self) -> list[av.VideoStream]:
         return [video for video in self._container.streams.video if not video.disposition & Disposition.attached_pic]
 
-    def frames(self, begin_seconds: float) -> Iterator[tuple[av.AudioFrame, float]]:
+    def frames(self, begin_seconds: float, may_jump: bool) -> Iterator[tuple[av.AudioFrame, float]]:
         """Each frame that reaches past `begin_seconds`, and the silence before it: negative if it starts too soon."""
         clock, tick, decode, position = self._clock, self._tick, self._codec.decode, self._position
         bare = self._format in BARE_FORMATS
         lost_ticks, next_bookmark = self._byte_clock.lost_ticks, 0.0
         run_up, wanted_from = begin_seconds - _RUN_UP_SECONDS, begin_seconds
         state: _State = "starting"
-        stamped_end = None
+        stamped_end, end, has_failed = None, 0.0, False
         for packet in self._packets():
             if state == "passing" and clock.now >= next_bookmark:
                 next_bookmark = self._leave_bookmark(packet)
@@ -145,10 +148,10 @@ class LinkReader:
             try:
                 frames = decode(packet)
             except av.FFmpegError as error:
-                state = self._fail(packet, error, state)
+                state, has_failed = self._fail(packet, error, state), True
                 continue
-            self._reach(packet)
             for frame in frames:
+                self._reach(packet)
                 seconds, stamped_end = frame.samples / frame.sample_rate, None
                 if not bare and (pts := frame.pts) is not None:
                     stamped_end = pts * tick + seconds
@@ -163,12 +166,17 @@ class LinkReader:
                     wanted_from = position.given_until = end
                 if state == "starting":
                     self._frame_seconds = seconds
-                    if run_up > end + _RUN_UP_SECONDS and (jumped := self._jump(run_up)):
+                    if may_jump and run_up > end + _RUN_UP_SECONDS and (jumped := self._jump(run_up)):
                         state, stamped_end = jumped, None
                         break
                 state = "steady"
         if state == "starting":
             raise UnreadableError(self._failure)
+        if bare and state != "passing":
+            clock.now = end  # what follows the last frame is not this link's sound
+        elif bare and self._feed.seekable() and (has_failed or self._damage):
+            self.has_overshot = True
+            return
         position.damage += [(at, lost) for at, lost in self._damage if at + lost < clock.now]
         # A link ends where its last timestamp says, so that the next begins at the same time after a seek as without.
         clock.resume(stamped_end)
@@ -272,7 +280,7 @@ class LinkReader:
             stated = (self._stream.duration or 0) * self._tick or whole
         if self._format == "mp3":  # only a Xing header promises a length, and FFmpeg guesses one if the file is larger
             promised_bytes = stated * (self.facts.bit_rate or 0) / 8 if self._stream.start_time else 0
-            stated = stated if promised_bytes > 1.01 * length and self._feed.seekable() else 0
+            stated = stated if self._feed.seekable() and promised_bytes > 1.01 * (self._container.size or 0) else 0
         if (stated := self._offset + stated) > end + _SHORTFALL_SECONDS:
             return f"it ends at {end:.1f} s, though its header promises {stated:.1f} s"
         if self._is_ogg_file and is_ogg_cut_short(self._feed.file, length):
@@ -284,12 +292,16 @@ class LinkReader:
         interleaved = self._format in RESETTING_FORMATS and self.tracks == 1
         if self.reached is None or not (interleaved or len(self._container.streams) == 1):
             return None  # the rest may belong to other streams
-        end = self.reached
-        if length - end < max(_UNREAD_BYTES, _UNREAD_SHARE * length):
+        unread = length - self.reached
+        if unread < (
+            _UNREAD_FRAME_BYTES if self._format in BARE_FORMATS else max(_UNREAD_BYTES, _UNREAD_SHARE * length)
+        ):
             return None
-        if self._feed.seekable() and holds_tag(self._feed.peek(end, _UNREAD_BYTES)):
-            return None
-        return f"no sound could be decoded from the {(length - end) // 1000:,} kB after {self._clock.now:.1f} s"
+        if self._feed.seekable():
+            rest = self._feed.peek(self.reached, min(unread, _UNREAD_BYTES))
+            if holds_tag(rest) or (unread < _UNREAD_BYTES and not any(rest)):
+                return None
+        return f"no sound could be decoded from the {unread // 1000:,} kB after {self._clock.now:.1f} s"
 
 
 def _cause(error: Exception) -> str:

@@ -12,7 +12,7 @@ from typing import BinaryIO, cast
 from earmark.audio.feeds import Feed, identity
 from earmark.audio.headers import shows_a_join
 from earmark.audio.joins import REACH, finder_for
-from earmark.audio.signatures import FILE_START, HEAD_BYTES, is_transport_stream
+from earmark.audio.signatures import HEAD_BYTES, appended_file, is_transport_stream
 
 _BLOCK_BYTES = 1 << 20
 # Searching this much takes some tens of milliseconds. A larger file is searched only if its ends show a join,
@@ -44,8 +44,9 @@ class Links:
             return self._splitter.skip_link()
         if reached is not None:
             self._file.seek(after := self._start + reached)
-            if appended := FILE_START.search(self._file.read(min(max(self._stop - after, 0), _MOST_TRAILER_BYTES))):
-                self._stop = after + appended.start()
+            trailer = self._file.read(min(max(self._stop - after, 0), _MOST_TRAILER_BYTES))
+            if (appended := appended_file(trailer)) is not None:
+                self._stop = after + appended
         return self._stop - self._start
 
     def advance(self) -> bool:

@@ -19,6 +19,8 @@ _LIKELY_START = re.compile(
     rb"fLaC|OggS|ID3[\x02-\x04]|wvpk|MAC |#!AMR|NIST_1A|\xff[\xf1\xf3\xf9\xfb]|\0\0\x01\xba"
     rb"|FLV\x01|TTA1|tBaK|MPCK|DSD |FRM8|qoaf|\.RMF|\.SoX|nut/multimedia"
 )
+_FRAME_SYNC = re.compile(rb"\xff[\xe2-\xfd]|\x0b\x77")  # MPEG audio, ADTS and AC-3
+_LEAST_STREAM_BYTES = 8192  # more than the half frame with which a stream may end
 _TRANSPORT_PACKETS = re.compile(rb"G(?:(?:.{187}G){4}|(?:.{191}G){4}|(?:.{203}G){4})", re.DOTALL)
 
 # Formats that hold sound, and that neither PyAV's FFmpeg nor libsndfile decodes. Each has its signatures, and those of
@@ -51,6 +53,16 @@ def suffix_of(name: str) -> str:
 def is_transport_stream(head: bytes) -> bool:
     """Whether it has the sync bytes of an MPEG transport stream. A capture may begin in the middle of a packet."""
     return not FILE_START.match(head) and _TRANSPORT_PACKETS.search(head) is not None
+
+
+def appended_file(trailer: bytes) -> int | None:
+    """Where another file begins in the bytes after a file's last sound. A stream with no header must begin at once."""
+    at = start = 128 if trailer.startswith(b"TAG") else 0  # ID3v1
+    if trailer.startswith(b"ID3", at):
+        at += 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(trailer[at + 6 : at + 10])))
+    if _FRAME_SYNC.match(trailer, at) and len(trailer) > at + _LEAST_STREAM_BYTES:
+        return start
+    return found.start() if (found := FILE_START.search(trailer)) else None
 
 
 def kind_not_read(head: bytes) -> str | None:

@@ -62,6 +62,8 @@ class Run:
         progress: Callable[[Progress], None] | None,
     ) -> None:
         self.added = self.updated = self.removed = self.completed = 0
+        self.reanalysed: set[int] = set()
+        """The recordings that were replaced though their files are unchanged."""
         self.seconds = 0.0
         """Of the audio that was added or updated."""
         self.skipped: list[Problem] = []
@@ -157,6 +159,7 @@ class Run:
                     writer.number_tracks(outcome.tracks)
                 else:
                     gone = writer.remove(task.replaces)
+                    self.reanalysed.update(known.recording for known in task.job.known)
                     updated, removed = updated + min(gone, len(new)), removed + max(gone - len(new), 0)
                 ids = [] if task.reserved_id is None else [task.reserved_id]
                 ids += writer.reserve_ids(len(new) - len(ids))

@@ -150,7 +150,7 @@ def apply(
         updated=run.updated,
         moved=len(changes.moved),
         removed=removed + run.removed,
-        unchanged=len(changes.unchanged),
+        unchanged=len(changes.unchanged - run.reanalysed),
         completed=run.completed,
         seconds=run.seconds + twins.seconds,
         skipped=tuple(sorted(run.skipped, key=lambda problem: problem.path)),

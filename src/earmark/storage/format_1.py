@@ -48,9 +48,9 @@ CREATE TABLE aliases (
 );
 """
 # Format 1 indexed a file's default sound track, did not note whether it had others, and stopped at some joins. Only a
-# writer looks for what was left out. The formats listed have one track, and were read to their last byte.
+# writer looks for what was left out. The formats listed have one track, and gave a warning if sound was lost.
 _TRACKS = """
-UPDATE recordings SET track = -1 WHERE format NOT IN ('aac', 'ac3', 'eac3', 'mp3');
+UPDATE recordings SET track = -1 WHERE format NOT IN ('aac', 'ac3', 'eac3', 'mp3') OR warning IS NOT NULL;
 DROP INDEX recordings_by_path;
 CREATE UNIQUE INDEX recordings_by_path ON recordings (root, path, track);
 CREATE INDEX recordings_with_tracks ON recordings (track) WHERE track != 0;
