@@ -187,6 +187,7 @@ class LinkReader:
 
     def _reach(self, packet: Packet) -> None:
         if (at := packet.pos) is not None:
+            at += self._byte_clock.dropped_bytes
             self.reached = at + (1 if self._format == "flac" else packet.size)  # FLAC's last packet may take in junk
 
     def _seconds(self, packet: Packet) -> float:

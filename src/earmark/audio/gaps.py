@@ -40,7 +40,7 @@ class Gaps:
     def from_json(cls, text: str) -> Self:
         """From a list of `[stored second, seconds left out]`, as the catalogue holds it."""
         cuts = json.loads(text)
-        return cls(tuple(place for place, _ in cuts), tuple(accumulate(seconds for _, seconds in cuts)))
+        return cls(tuple(float(place) for place, _ in cuts), tuple(accumulate(float(seconds) for _, seconds in cuts)))
 
     def played(self, stored_seconds: float) -> float:
         return stored_seconds + self._left_out(bisect_right(self.places, stored_seconds))

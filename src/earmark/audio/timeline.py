@@ -66,7 +66,9 @@ class ByteClock:
         self._format, self._peek = container_format, peek
         self._bytes = self._ticks = self._count = 0
         self._owed_ticks = 0.0
-        self._dropped_bytes = self._verified = 0
+        self.dropped_bytes = 0
+        """By which a packet lies later in the file than FFmpeg says."""
+        self._verified = 0
         self._previous: Packet | None = None
 
     @property
@@ -111,12 +113,12 @@ class ByteClock:
         """FFmpeg drops ruined ADTS without a trace, so the packet is looked for in the file."""
         if self._peek is None or packet.pos is None:
             return 0
-        data, expected, dropped = bytes(packet), packet.pos + self._dropped_bytes, 0
+        data, expected, dropped = bytes(packet), packet.pos + self.dropped_bytes, 0
         if self._peek(expected, len(data)) != data:
             dropped = max(self._peek(expected, _ADTS_REACH >> 8).find(data), 0)
             dropped = dropped or max(self._peek(expected, _ADTS_REACH).find(data), 0)
         between, self._verified = self._verified, expected + dropped
-        self._dropped_bytes += dropped
+        self.dropped_bytes += dropped
         if dropped and holds_tag(self._peek(between, min(self._verified - between, _ADTS_REACH))):
             return 0
         return dropped

@@ -35,7 +35,11 @@ class Recording(Facts):
     def of(cls, row: sqlite3.Row, path: str) -> Self:
         columns = {name: row[name] for name in _COLUMNS}
         columns.update(track=row["track"] if row["track"] > 0 else None, is_default=bool(row["is_default"]))
-        return cls(**columns | {"gaps": Gaps.from_json(row["gaps"])}, path=Path(path))
+        try:
+            columns["gaps"] = Gaps.from_json(row["gaps"])
+        except (ValueError, TypeError) as error:
+            raise sqlite3.DataError(f"its catalogue is damaged at the gaps of {path}") from error
+        return cls(**columns, path=Path(path))
 
     @property
     def sound(self) -> SoundTrack:
