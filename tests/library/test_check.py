@@ -1,10 +1,15 @@
+import itertools
+import multiprocessing
+import os
 import shutil
+import signal
 
 import pytest
 
 from earmark import EarmarkError, Library
 from earmark.audio import RATE
 from earmark.storage.coverage import Incomplete
+from earmark.storage.writer import Writer
 from tests.library.shelves import analyse_here, files_in, fill, found_at, held, is_true_to_its_files, sound
 
 
@@ -104,6 +109,38 @@ def test_recordings_that_lose_every_analysis_wait_for_their_drive(library, tmp_p
     assert library.add().completed == 3
     assert held(library) == before
     assert is_true_to_its_files(library)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_repair_that_is_killed_at_any_commit_keeps_every_recording_and_says_what_is_left(library, tmp_path, run):
+    before, transaction, lacked = held(library), Writer.transaction, []
+    files_in(library, FRAMES_FILE)[0].unlink()
+
+    def killed_at(nth, stopped):
+        calls = itertools.count(1)
+        Writer.transaction = lambda self: (
+            os.kill(os.getpid(), signal.SIGKILL) if next(calls) == nth else transaction(self)
+        )
+        stopped.check(repair=True)
+
+    for nth in itertools.count(1):
+        stopped = Library(shutil.copytree(library.path, tmp_path / f"killed at {nth}"))
+        repair = multiprocessing.get_context("fork").Process(target=killed_at, args=[nth, stopped])
+        repair.start()
+        repair.join()
+        assert repair.exitcode in (0, -signal.SIGKILL)
+        report = stopped.check()
+        assert report.recordings == 3
+        if report.incomplete:
+            lacked.append(nth)
+            assert "3 recordings lack a current analysis (frames)" in run("check", "--library", stopped.path).stdout
+        assert report.damage or report.incomplete or is_true_to_its_files(stopped)
+        assert stopped.check(repair=True).incomplete is None
+        assert held(stopped) == before
+        assert is_true_to_its_files(stopped)
+        if not repair.exitcode:
+            break
+    assert lacked
 
 
 def test_damage_between_the_arrays_costs_no_recording(library, analysed):

@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
 @given(st.lists(arrays.arrays(TYPES, arrays.array_shapes(min_dims=0, min_side=0)), max_size=3))
 def test_arrays_come_back_as_they_went(folder, written):
     file = ArrayFile(folder, write_arrays(folder, [(str(n), [array.T]) for n, array in enumerate(written)]))
-    assert file.intact()
+    assert file.intact
     for array, back in zip(written, file.arrays.values(), strict=True):
         assert (back.dtype, back.shape, back.tobytes()) == (array.dtype, array.T.shape, array.T.tobytes())
 

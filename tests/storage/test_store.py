@@ -95,7 +95,7 @@ def test_a_snapshot_keeps_no_array_file_open(library):
     library.store.snapshot().parts()
     before = len(list(Path("/dev/fd").iterdir()))
     contents = [Contents.read(library.store.snapshot()._catalogue, library.path) for _ in range(3)]
-    assert all(file.intact() for one in contents for part in one.parts.values() for file in part.files)
+    assert all(file.intact for one in contents for part in one.parts.values() for file in part.files)
     assert len(list(Path("/dev/fd").iterdir())) <= before
 
 

@@ -35,5 +35,7 @@ def command(repair: bool, library_path: Path | None, as_json: bool) -> None:
             click.echo(f"No damage: {checked} checked.")
         else:
             click.echo("Repaired." if report.repaired else "The library is damaged. Run `earmark check --repair`.")
+        if report.incomplete:
+            click.echo(report.incomplete)
     if not report.sound:
         raise click.exceptions.Exit(FAILED)

@@ -67,6 +67,13 @@ def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
     return {"starts": starts, "entries": landmarks.astype(np.uint32), "directory": directory}
 
 
+def is_safe(index: Arrays, tables: Tables) -> bool:
+    """See `Indexer.is_safe`. The timeline's end decides how landmarks are packed, so it is computed again."""
+    starts, table = index["starts"], tables["peaks"]
+    last = _timeline(Table(table.rows, table.offsets[-2:]))[-1]
+    return bool(starts[0] == 0 and (starts[1:] > starts[:-1]).all() and starts[-1] - starts[-2] == last)
+
+
 def _timeline(table: Table) -> Integers:
     """The tick at which each recording starts, and at which the last one ends."""
     ticks = np.full(len(table), _GAP_TICKS)
@@ -104,8 +111,10 @@ def _look_up(
         sizes, found, largest = scratch[1], places[first : first + _BATCH], 0
         for i in range(len(found)):
             bucket = np.uint64(landmarks[first + i] >> shift)  # unsigned, so Numba omits its negative-index check
-            found[i], rests[i] = directory[bucket], landmarks[first + i] & (1 << shift) - 1
-            sizes[i] = directory[bucket + np.uint64(1)] - found[i]
+            start, stop = np.int64(directory[bucket]), np.int64(directory[bucket + np.uint64(1)])
+            stop = stop if stop <= last else np.int64(last + 1)  # a damaged directory must not lead outside the entries
+            found[i], rests[i] = start if start < stop else stop, landmarks[first + i] & (1 << shift) - 1
+            sizes[i] = stop - found[i]
             largest |= sizes[i]
         while largest:
             largest >>= 1
@@ -116,4 +125,4 @@ def _look_up(
                 sizes[i] = half
 
 
-INDEXER = Indexer("copies", 1, build, needs=("peaks",))
+INDEXER = Indexer("copies", 1, build, needs=("peaks",), is_safe=is_safe)

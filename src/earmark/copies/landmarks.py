@@ -74,6 +74,7 @@ class Probes:
         _probe(landmarks.cells, pitch, stretch, keys, self.bounds)
         self.keys = keys[: self.bounds[-1]]
         self.runs = index.places(self.keys.ravel()).reshape(-1, 2)
+        np.maximum(self.runs[:, 0], self.runs[:, 1], out=self.runs[:, 1])  # a damaged index is not sorted
         self.sizes = np.diff(np.concatenate([[0], np.cumsum(self.runs[:, 1] - self.runs[:, 0])])[self.bounds])
 
     def within_budget(self, entries: float) -> Integers:

@@ -124,9 +124,9 @@ def _cast_votes(
     for pair in chosen:
         ticks, frequency = times[pair] / TICK_SECONDS, int(cells[pair, FREQUENCY]) + _PITCHES // 2
         for run in range(bounds[pair], bounds[pair + 1]):
-            bucket = keys[run, 0] << tick_bits >> shift
+            bucket, last = keys[run, 0] << tick_bits >> shift, keys[run, 1] << tick_bits >> shift
             for entry in range(runs[run, 0], runs[run, 1]):
-                while directory[bucket + 1] <= entry:
+                while directory[bucket + 1] <= entry and bucket < last:  # a damaged directory may never pass it
                     bucket += 1
                 landmark = bucket << shift | np.int64(entries[entry])
                 difference = frequency - (landmark >> tick_bits & (1 << FREQUENCY_BITS) - 1)

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from earmark.audio.files import walk
 from earmark.audio.mounts import is_mount, listed_mounts
-from earmark.indexing.changes import OutOfReach
 from earmark.storage.roots import Root, Roots, as_prefix
 
 _FEW_FILES = 4  # deleting so few is ordinary tidying, even where they are most of a small folder
@@ -18,6 +18,13 @@ _FEW_FILES = 4  # deleting so few is ordinary tidying, even where they are most 
 def is_empty(folder: str) -> bool:
     """Whether there is no file under `folder`, hidden ones aside; or no such folder."""
     return not any(not name.startswith(".") for _, _, names in os.walk(folder) for name in names)
+
+
+class OutOfReach(NamedTuple):
+    """Why the recordings of files that were not found are kept."""
+
+    folder: str
+    cause: str
 
 
 class Absence:

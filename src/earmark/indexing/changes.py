@@ -2,20 +2,13 @@
 
 import sqlite3
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from earmark.audio.files import FileState
+from earmark.indexing.absence import OutOfReach
 from earmark.storage.writer import Place
 
 COLUMNS = f"{', '.join(FileState._fields)}, id, root, path, glimpse, digest, absence"
 """What a scan reads of a recording. A row begins as a `FileState` does, so that slices of the two can be compared."""
-
-
-class OutOfReach(NamedTuple):
-    """Why the recordings of files that were not found are kept."""
-
-    folder: str
-    cause: str
 
 
 @dataclass

@@ -11,6 +11,7 @@ import platformdirs
 
 from earmark.analysis import registry
 from earmark.errors import nonempty
+from earmark.library.damage import names_damage
 from earmark.storage.store import Store
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Library:
     def __repr__(self) -> str:
         return f"Library({str(self.path)!r})"
 
+    @names_damage
     def add(
         self,
         *paths: PathName,
@@ -56,6 +58,7 @@ class Library:
 
         return add(self.store, paths, exclude=exclude, jobs=jobs, cluster=cluster, settings=settings, progress=progress)
 
+    @names_damage
     def remove(self, *paths: PathName, missing: bool = False) -> int:
         """Forget the recordings at or under `paths`, and say how many they were. The audio is not touched.
 
@@ -65,18 +68,21 @@ class Library:
 
         return remove(self.store, paths, missing=missing)
 
+    @names_damage
     def info(self) -> Info:
         """What the library holds, and which files were skipped."""
         from earmark.library.info import info
 
         return info(self.store)
 
+    @names_damage
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verify every stored file. With `repair`, rebuild what can be derived."""
         from earmark.library.check import check
 
         return check(self.store, repair=repair)
 
+    @names_damage
     def search(
         self,
         clip: Clip,
@@ -109,6 +115,7 @@ class Library:
 
         return follow(self.store, stream, under=under)
 
+    @names_damage
     def similar(
         self,
         *clips: Clip | SummarisedClip,
@@ -122,12 +129,14 @@ class Library:
 
         return similar(self.store.snapshot(), clips, unlike=unlike, top=top, method=method, under=under)
 
+    @names_damage
     def summarise(self, clip: Clip) -> SummarisedClip:
         """Read a clip once. `similar` takes the result in place of the clip, any number of times."""
         from earmark.library.similar import summarised
 
         return summarised(self.store.snapshot(), clip)
 
+    @names_damage
     def duplicates(self, *, under: PathName | None = None) -> list[DuplicateGroup]:
         """Groups of recordings that hold the same recorded sound."""
         from earmark.library.duplicates import duplicates

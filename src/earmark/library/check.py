@@ -1,20 +1,23 @@
 """Verifying a library, and rebuilding what is damaged."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from earmark.indexing.plan import scan
 from earmark.indexing.report import Problem
 from earmark.library.index import apply
-from earmark.storage.catalogue import CATALOGUE, broken_catalogue, library_errors, reading
+from earmark.storage.catalogue import CATALOGUE, library_errors, reading
 from earmark.storage.contents import Contents, StoredAnalysis
-from earmark.storage.coverage import to_backfill
+from earmark.storage.coverage import Incomplete, incomplete, to_backfill
 from earmark.storage.roots import Roots
 from earmark.storage.store import Store
 from earmark.storage.upkeep import Upkeep
+from earmark.storage.verification import verify_catalogue
 from earmark.storage.writer import Writer, writing
 
 _LOST = "its stored analysis was damaged"
@@ -29,6 +32,8 @@ class CheckReport:
     repaired: bool = False
     lost: tuple[Problem, ...] = ()
     """Recordings whose damaged analyses could not be computed again. They stay, and a later `add` completes them."""
+    incomplete: Incomplete | None = None
+    """The recordings that now lack an analysis, as after a repair that was stopped. That is no damage."""
 
     @property
     def sound(self) -> bool:
@@ -51,45 +56,47 @@ class _Findings:
 
 def check(store: Store, *, repair: bool = False) -> CheckReport:
     """See `Library.check`. Files that the catalogue does not name are what a stopped run left, and are no damage."""
-    if not repair:
+    with writing(store.path) if repair else nullcontext() as writer:
         found = _examine(store.path)
-        return CheckReport(files=found.files, recordings=found.recordings, damage=tuple(found.damage))
-    with writing(store.path) as writer:
-        found = _examine(store.path)
-        lost = _repair(store, writer, found)
-    damage = tuple(found.damage)
-    return CheckReport(files=found.files, recordings=found.recordings, damage=damage, repaired=bool(damage), lost=lost)
+        lost = _repair(store, writer, found) if writer else ()
+    with reading(store.path) as (catalogue, _):
+        lacking = incomplete(catalogue, store.registry.versions)
+    return CheckReport(
+        files=found.files,
+        recordings=found.recordings,
+        damage=tuple(found.damage),
+        repaired=repair and bool(found.damage),
+        lost=lost,
+        incomplete=lacking,
+    )
 
 
 def _examine(library: Path) -> _Findings:
     with reading(library) as (catalogue, _):
-        if (verdict := catalogue.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-            raise broken_catalogue(library, " ".join(verdict.split()))
+        verify_catalogue(catalogue, library)
         contents, roots = Contents.read(catalogue, library), Roots(catalogue, library)
         rows = catalogue.execute("SELECT * FROM recordings ORDER BY id").fetchall()
     found = _Findings(recordings=len(rows))
     by_part: dict[int, dict[int, sqlite3.Row]] = {number: {} for number in contents.parts}
     for row in rows:
-        if row["part"] not in by_part or row["root"] not in roots.by_id:
-            raise broken_catalogue(library, f"recording {row['id']} belongs nowhere")
         by_part[row["part"]][row["id"]] = row
     _examine_analyses(contents.pending, {row["id"]: row for row in rows}, found)
     for part in contents.parts.values():
         if not _examine_analyses(part.analyses, by_part[part.id], found):
             found.bad_parts.append(part.id)
-        elif part.recordings != len(by_part[part.id]):
+        elif part.recordings != len(by_part[part.id]) or part.slots < part.recordings:
             found.bad_parts.append(part.id)
             found.damage.append(Problem(library / CATALOGUE, f"its count of the recordings in part {part.id} is wrong"))
         found.files += len(part.indexes)
         for engine, index in part.indexes.items():
-            if not index.file.intact():
+            if not index.file.intact:
                 found.bad_indexes.append((part.id, engine))
                 reason = f"this index for {engine} is missing or fails its checksum"
                 found.damage.append(Problem(index.file.path, reason))
     found.damage += [Problem(Path(roots.absolute(row)), _LOST) for row in found.bad_recordings.values()]
     for name, stored in contents.engines.items():
         found.files += stored.fit is not None
-        if stored.fit and not stored.fit.intact():
+        if stored.fit and not stored.fit.intact:
             found.bad_fits.append(name)
             found.damage.append(Problem(stored.fit.path, f"this fit for {name} is missing or fails its checksum"))
     return found
@@ -97,7 +104,7 @@ def _examine(library: Path) -> _Findings:
 
 def _examine_analyses(analyses: Sequence[StoredAnalysis], rows: Mapping[int, sqlite3.Row], found: _Findings) -> bool:
     """Whether these analyses of the recordings `rows` are sound. What is not is noted in `found`."""
-    bad_files = {file: not file.intact() for file in {analysis.file: None for analysis in analyses}}
+    bad_files = {file: not file.intact for file in {analysis.file: None for analysis in analyses}}
     for analysis in analyses:
         held = list(rows) if analysis.held is None else [number for number in analysis.held.tolist() if number in rows]
         bad = {n: rows[n] for n in held if not analysis.is_intact(n, rows[n]["format_1_checksum"])}
@@ -115,6 +122,7 @@ def _examine_analyses(analyses: Sequence[StoredAnalysis], rows: Mapping[int, sql
 
 def _repair(store: Store, writer: Writer, found: _Findings) -> tuple[Problem, ...]:
     """A damaged analysis becomes a missing one first, so that any later run completes it if this one is stopped."""
+    versions = store.registry.versions
     with writer.transaction() as catalogue:
         for analysis, sound in found.bad_analyses.items():
             writer.narrow_analysis(analysis, sound)
@@ -123,14 +131,18 @@ def _repair(store: Store, writer: Writer, found: _Findings) -> tuple[Problem, ..
             catalogue.execute("DELETE FROM indexes WHERE part = ?", (part,))
         catalogue.executemany("DELETE FROM indexes WHERE part = ? AND engine = ?", found.bad_indexes)
         catalogue.executemany("UPDATE engines SET version = -1, fit = NULL WHERE name = ?", zip(found.bad_fits))
+        if found.bad_recordings:  # a fit may have been made from their damaged rows
+            catalogue.execute("UPDATE engines SET version = -1, fit = NULL WHERE fit IS NOT NULL")
         writer.drop_unused()
     Upkeep(writer, store.registry).finish()
     paths = {number: writer.roots.absolute(row) for number, row in found.bad_recordings.items()}
-    # Only files that are there: a repair forgets no recording, since it does not look for where a file has gone.
-    present = [(row, paths[n]) for n, row in found.bad_recordings.items() if os.path.isfile(paths[n])]  # noqa: PTH113
     with library_errors(store.path):
-        changes = scan(writer, [], [(writer.roots.by_id[row["root"]], path) for row, path in present], everything=False)
+        query = "SELECT DISTINCT root, path FROM recordings WHERE id IN (SELECT value FROM json_each(?))"
+        rows = writer.catalogue.execute(query, (json.dumps(list(to_backfill(writer.catalogue, versions))),))
+        files = [(writer.roots.by_id[row["root"]], writer.roots.absolute(row)) for row in rows]
+        # Only files that are there: a repair forgets no recording, since it does not look for where a file has gone.
+        changes = scan(writer, [], [file for file in files if os.path.isfile(file[1])], everything=False)  # noqa: PTH113
     apply(store, writer, changes)
     with library_errors(store.path):
-        lacking = to_backfill(writer.catalogue, store.registry.versions)
+        lacking = to_backfill(writer.catalogue, versions)
     return tuple(Problem(Path(path), _LOST) for number, path in paths.items() if number in lacking)

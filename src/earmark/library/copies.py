@@ -12,6 +12,7 @@ from earmark.copies import clips
 from earmark.copies.ranges import shared_range
 from earmark.copies.scanner import LIVE, Copy, Scanner, find_copies
 from earmark.features.blocks import HOP_SECONDS
+from earmark.library.damage import naming_damage
 from earmark.library.results import LEAST_COPY_SCORE, Match
 from earmark.storage.parts import Part
 from earmark.storage.snapshot import Snapshot
@@ -49,12 +50,13 @@ def stream_copies(
 
 def follow(store: Store, stream: BinaryIO, *, under: PathName | None = None) -> Iterator[Match]:
     """As `stream_copies`, with a delay of a few seconds. Recordings that are indexed meanwhile are searched too."""
-    snapshot, decoder = store.snapshot(), Decoder(stream)
-    scanner = Scanner(_parts(snapshot, under), LIVE)
-    for copies, seconds in scanner.scan(decoder, round(LIVE.hop_seconds / HOP_SECONDS)):
-        yield from _matches(snapshot, copies, decoder.name, seconds)
-        snapshot = store.snapshot()
-        scanner.parts = _parts(snapshot, under)
+    with naming_damage(store):
+        snapshot, decoder = store.snapshot(), Decoder(stream)
+        scanner = Scanner(_parts(snapshot, under), LIVE)
+        for copies, seconds in scanner.scan(decoder, round(LIVE.hop_seconds / HOP_SECONDS)):
+            yield from _matches(snapshot, copies, decoder.name, seconds)
+            snapshot = store.snapshot()
+            scanner.parts = _parts(snapshot, under)
 
 
 def _parts(snapshot: Snapshot, under: PathName | None) -> list[Part]:

@@ -36,7 +36,16 @@ def fit(parts: Sequence[Tables]) -> Arrays:
 def build(tables: Tables, space: Arrays, settings: Mapping[str, Any]) -> Arrays:
     """The slots that are not silent, and their places."""
     vectors, scales = place(tables["summary"].rows, space)
-    return {"slots": np.flatnonzero(np.diff(tables["summary"].offsets)), "vectors": vectors, "scales": scales}
+    return {"slots": _audible_slots(tables), "vectors": vectors, "scales": scales}
 
 
-INDEXER = Indexer(NAME, 1, build, fit, needs=("neighbours",))
+def is_safe(index: Arrays, tables: Tables) -> bool:
+    """See `Indexer.is_safe`. A wrong slot would give one recording another's place."""
+    return np.array_equal(index["slots"], _audible_slots(tables))
+
+
+def _audible_slots(tables: Tables) -> Integers:
+    return np.flatnonzero(np.diff(tables["summary"].offsets))
+
+
+INDEXER = Indexer(NAME, 1, build, fit, needs=("neighbours",), is_safe=is_safe)

@@ -36,9 +36,13 @@ def unit_vectors(tables: Arrays, firsts: Integers, lasts: Array, rough: Rough) -
     return np.asarray(np.hstack([rows[0] + rows[1], rows[2] + rows[3]]) * np.float32(0.5**1.5), np.float32)
 
 
+def _unit_counts(bounds: Integers) -> Integers:
+    return -(-np.diff(bounds) // UNIT_STEPS)
+
+
 def audible_units(frames: Array, bounds: Integers, range_db: float) -> tuple[Integers, Integers, Flags]:
     """Every unit's first step, the offsets that bound each recording's units, and which of them are not silence."""
-    counts = -(-np.diff(bounds) // UNIT_STEPS)
+    counts = _unit_counts(bounds)
     numbers, offsets = ranges(np.zeros_like(counts), counts)
     firsts = np.repeat(bounds[:-1], counts) + numbers * UNIT_STEPS
     energy = np.maximum.reduceat(decoded(frames, "energy")[:, 0], firsts * STEP_FRAMES)
@@ -85,4 +89,13 @@ def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
     return index
 
 
-INDEXER = Indexer("passages", 1, build, needs=("frames",), optional=("voice",))
+def is_safe(index: Arrays, tables: Tables) -> bool:
+    """See `Indexer.is_safe`. `units` sizes the tally, and a class's `offsets` bound its postings."""
+    for rough in (rough for rough in _ROUGH_TABLES if f"{rough}_offsets" in index):
+        offsets = index[f"{rough}_offsets"]
+        if offsets[0] != 0 or offsets[-1] != len(index[f"{rough}_postings"]) or (offsets[1:] < offsets[:-1]).any():
+            return False
+    return np.array_equal(index["units"], np.r_[0, np.cumsum(_unit_counts(step_offsets(tables)))])
+
+
+INDEXER = Indexer("passages", 1, build, needs=("frames",), optional=("voice",), is_safe=is_safe)

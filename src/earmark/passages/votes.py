@@ -151,7 +151,7 @@ def _vote(
                 unread, radius, read = postings[lists[voter, rank, 0] : lists[voter, rank, 1]], lists[voter, rank, 2], 0
                 for posting in unread:
                     at = (posting >> UNIT_SHIFT) - origin
-                    if at >= len(pairs):
+                    if np.uint64(at) >= np.uint64(len(pairs)):  # unsigned, to stop at a damaged posting too
                         break
                     read += at < _RUN_PLACES  # the next run needs the rest again
                     near = abs((posting & RADIUS_MASK) - radius) <= radial  # C1

@@ -122,6 +122,7 @@ class ArrayFile:
             if len(array) > step:
                 self.release()
 
+    @cached_property
     def intact(self) -> bool:
         """Whether every byte is as it was written."""
         if self._map is None:

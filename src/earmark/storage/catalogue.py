@@ -18,7 +18,7 @@ ONLY_TRACK, UNKNOWN_TRACK = 0, -1
 _APPLICATION = int.from_bytes(b"EARM")
 _BUSY_SECONDS = 120  # a commit takes milliseconds, but a slow drive may be flushing gigabytes before it
 
-_SCHEMA = f"""
+SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN;
 PRAGMA application_id = {_APPLICATION};
@@ -104,7 +104,7 @@ def _prepare(catalogue: sqlite3.Connection, folder: Path, create: bool) -> None:
     if not stored_format(catalogue, folder / CATALOGUE, application=_APPLICATION, newest=FORMAT, way_out=way_out):
         if not create:
             raise NoLibraryError(folder)
-        catalogue.executescript(_SCHEMA)
+        catalogue.executescript(SCHEMA)
 
 
 def format_of(catalogue: sqlite3.Connection) -> int:
@@ -166,9 +166,11 @@ def library_errors(folder: Path) -> Iterator[None]:
     """Turn the failures of SQLite and of the disk into errors that say what to do."""
     try:
         yield
+    except UnicodeDecodeError as error:  # SQLite's own message quotes the damaged bytes
+        raise broken_catalogue(folder, "its schema cannot be read") from error
     except (sqlite3.DatabaseError, OSError) as error:
         name = getattr(error, "sqlite_errorname", "SQLITE_MISUSE" if isinstance(error, sqlite3.Error) else "")
-        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")) or "decode to UTF-8" in str(error):
             raise broken_catalogue(folder, error) from error
         cause = error.strerror if isinstance(error, OSError) and error.strerror else error
         raise LibraryError(

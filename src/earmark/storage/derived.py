@@ -1,15 +1,15 @@
-"""An index is only a cache of the tables. A reader that finds one missing or outdated builds it in memory."""
+"""An index is only a cache of the tables. A reader that finds one missing, outdated or unsafe builds it in memory."""
 
 import json
 import logging
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
 from earmark.arrays import Arrays, read_only
 from earmark.errors import LibraryError
+from earmark.storage.arrayfiles import ArrayFile
 from earmark.storage.contents import Contents, StoredPart
 from earmark.storage.parts import Indexer, Tables
 from earmark.storage.registry import Registry
@@ -23,6 +23,7 @@ class Derived:
     def __init__(self, contents: Contents, registry: Registry, previous: "Derived | None") -> None:
         self._contents, self._registry = contents, registry
         self._lock, self._announced = threading.RLock(), False
+        self._safe: dict[tuple[int, str], bool] = {}
         self._built: dict[Hashable, Arrays] = {}
         self._inherited: dict[Hashable, Arrays] = dict(previous._built) if previous else {}
 
@@ -43,13 +44,21 @@ class Derived:
 
     def index(self, part: StoredPart, engine: str) -> Arrays:
         indexer = self.indexers[engine]
-        if (stored := part.index(indexer, self._registry)) and self._stored_fit(engine) is not None:
-            with suppress(LibraryError):
-                return stored.arrays
+        stored = part.index(indexer, self._registry)
+        if stored and self._stored_fit(engine) is not None and self._is_safe(stored, part, engine):
+            return stored.arrays
         key = engine, self._fit_key(engine), _key(part), json.dumps(self.settings(engine))
         build = partial(indexer.build, self._tables(part, engine), self.fit(engine), self.settings(engine))
         has_rows = part.inputs(self._registry.extractors).keys() >= set(indexer.needs)
         return self._build(key, build, part.seconds if has_rows else 0)
+
+    def _is_safe(self, stored: ArrayFile, part: StoredPart, engine: str) -> bool:
+        if (key := (part.id, engine)) not in self._safe:
+            try:
+                self._safe[key] = self.indexers[engine].is_safe(stored.arrays, self._tables(part, engine))
+            except LibraryError:
+                self._safe[key] = False
+        return self._safe[key]
 
     def _tables(self, part: StoredPart, engine: str) -> Tables:
         return part.tables(self._registry.read_by(self.indexers[engine]))
@@ -58,8 +67,10 @@ class Derived:
         """None if the engine's files are of no use."""
         stored = self._contents.engines.get(engine)
         if stored and stored.serves(self.indexers[engine], self._registry):
-            with suppress(LibraryError):
-                return stored.fit.arrays if stored.fit else None if self.indexers[engine].fit else {}
+            if stored.fit is None:
+                return None if self.indexers[engine].fit else {}
+            if stored.fit.intact:  # a fit is small and is read whole, and damage in it would spoil every result
+                return stored.fit.arrays
         return None
 
     def _fit_key(self, engine: str) -> Hashable:

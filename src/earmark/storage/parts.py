@@ -74,3 +74,9 @@ class Indexer:
     A backfill rebuilds the index, but going stale does not. So the engine must use what it derived from their tables
     only for the slots that `Part.having` leaves.
     """
+    is_safe: Callable[[Arrays, Tables], bool] = lambda index, tables: True
+    """Whether the few numbers of a stored index that size a buffer or bound a loop agree with the part's tables.
+
+    It runs once for each part of a snapshot, and an index that fails is built in memory. The bulk of an index is not
+    read for it, so kernels must be safe with any values there.
+    """

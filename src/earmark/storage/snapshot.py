@@ -25,6 +25,7 @@ from earmark.storage.parts import Part
 from earmark.storage.recordings import Recording
 from earmark.storage.registry import Registry
 from earmark.storage.roots import Roots, spellings
+from earmark.storage.verification import verify_row
 
 _REMEMBERED_FOLDERS = 16
 
@@ -169,6 +170,7 @@ class Snapshot:
             return [self._recording(row) for row in self._catalogue.execute(query, values)]
 
     def _recording(self, row: sqlite3.Row) -> Recording:
+        verify_row("recordings", row, self.path)
         return Recording.of(row, self._roots.absolute(row))
 
     @contextmanager

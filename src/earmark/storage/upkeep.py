@@ -229,7 +229,7 @@ def _outgrown(engine: StoredEngine, recordings: int, seconds: float, *, empty: b
     """Whether enough has come or gone since the fit was made."""
     if empty:
         return engine.fit is not None
-    if engine.fit is None or not engine.fit.present:
+    if engine.fit is None or not engine.fit.intact:
         return True
     more_recordings = max(engine.added_recordings, recordings - engine.fitted_recordings)
     more_seconds = max(engine.added_seconds, seconds - engine.fitted_seconds)

@@ -24,6 +24,10 @@ from earmark.storage.partfiles import write_part
 from earmark.storage.registry import Extracted
 from earmark.storage.roots import Root, Roots
 
+_USED_FILES = (
+    "SELECT file FROM analyses UNION SELECT file FROM indexes UNION SELECT fit FROM engines WHERE fit NOT NULL"
+)
+
 
 @dataclass(frozen=True)
 class Place:
@@ -112,10 +116,7 @@ class Writer:
             "DELETE FROM analyses WHERE CASE WHEN part IS NOT NULL THEN part NOT IN (SELECT id FROM parts)"
             " ELSE NOT EXISTS (SELECT 1 FROM json_each(held) JOIN recordings ON recordings.id = value) END"
         )
-        unused = (
-            "FROM files WHERE id NOT IN (SELECT file FROM analyses UNION SELECT file FROM indexes"
-            " UNION SELECT fit FROM engines WHERE fit IS NOT NULL)"
-        )
+        unused = f"FROM files WHERE id NOT IN ({_USED_FILES})"
         self._unnamed += [Entry(*row) for row in self.catalogue.execute(f"SELECT id, size, checksum {unused}")]
         self.catalogue.execute(f"DELETE {unused}")
 
@@ -229,8 +230,9 @@ class Writer:
         self.catalogue.executemany(f"DELETE FROM {table} WHERE root = ? AND path = ?", keys)
 
     def sweep(self) -> None:
-        """Delete the files that a stopped run wrote and never named."""
-        named = {Entry(*row).path(self.path) for row in self.catalogue.execute("SELECT id, size, checksum FROM files")}
+        """Delete the files that a stopped run wrote and never named. A damaged number in one table costs no file."""
+        numbers = self.catalogue.execute(f"SELECT id FROM files UNION {_USED_FILES}")
+        named = {Entry(number, 0, 0).path(self.path) for (number,) in numbers}
         self._delete(set((self.path / ARRAYS).glob(PATTERN)) - named)
 
     def close(self) -> None:
