@@ -60,6 +60,7 @@ def uses(library, audio):
         lambda: library.similar(clip),
         lambda: library.similar(clip, method="wmfcc"),
         library.duplicates,
+        lambda: library.repeats(min_seconds=1),
         library.info,
     ]
 

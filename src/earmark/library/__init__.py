@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from earmark.library.check import CheckReport
     from earmark.library.duplicates import DuplicateGroup
     from earmark.library.info import Info
+    from earmark.library.repeats import Repeat
     from earmark.library.results import Match, Neighbour
     from earmark.library.similar import SummarisedClip
     from earmark.passages.settings import Cascade, Stage
@@ -142,3 +143,12 @@ class Library:
         from earmark.library.duplicates import duplicates
 
         return duplicates(self.store.snapshot(), under=under)
+
+    @names_damage
+    def repeats(
+        self, *, under: PathName | None = None, min_seconds: float = 2, progress: Callable[[float], None] | None = None
+    ) -> list[Repeat]:
+        """The stretches that recur, each with all of its places, most airtime first. `progress` gets the share done."""
+        from earmark.library.repeats import repeats
+
+        return repeats(self.store.snapshot(), under=under, min_seconds=min_seconds, progress=progress)
