@@ -48,6 +48,10 @@ class Echo(NamedTuple):
     evidence: int
 
     @property
+    def lag(self) -> int:
+        return self.other_start - self.start
+
+    @property
     def sides(self) -> tuple[Stretch, Stretch]:
         return Stretch(self.start, self.end), Stretch(self.other_start, self.other_end)
 

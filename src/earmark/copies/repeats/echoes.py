@@ -9,56 +9,90 @@ import numpy as np
 
 from earmark.arrays import Flags, Integers
 from earmark.compiled import kernel
-from earmark.copies.repeats.alignment import LEAST_EVIDENCE, NEAR_TIME, grown
+from earmark.copies.repeats.alignment import LEAST_EVIDENCE, NEAR_TIME, Echo, grown
 from earmark.copies.repeats.quads import seeds
 from earmark.copies.repeats.timeline import SECOND, TIME_BITS, PeakTimeline, Stretch
 
 START, END, OTHER_START, OTHER_END, EVIDENCE = range(5)
-LONGEST_PIECE = 300 * SECOND
+LONGEST_PIECE = 600 * SECOND
 """A piece of music seldom comes round later than this. Beyond it, an echo is between two plays."""
 
 _SAME_LAG = 2 * NEAR_TIME  # a seed's lag comes from one pair of peaks, and an echo's may drift
 _LEAST_LAG = SECOND // 2  # at a shorter lag, a held note or a roll matches itself
+# A song has so many keys that each play has seeds with dozens of others, and so has each bar of a loop. A seed is not
+# grown if its earlier end already has this many echoes onward, and its later end as many backward. So every place is
+# still linked to others.
+_ENOUGH_ECHOES = 4
 
 
 def find_echoes(timeline: PeakTimeline, least_length: int, progress: Callable[[float], None]) -> Integers:
     """The echoes that the seeds lead to, with the earlier stretch first. `progress` gets the share that is done."""
+    grower = _Grower(timeline, least_length)
     found = [np.empty((0, 5), np.int64)]
-    tried = np.empty((0, 3), np.int64)  # the diagonal, start and end of all that has been grown, by diagonal
     for ones, others, done in seeds(timeline):
-        diagonals, fresh = _diagonals(ones, others), others - ones >= _LEAST_LAG
-        _unflag_tried(tried, diagonals, ones, fresh)
-        echoes, spans = _grown_seeds(timeline, ones[fresh], others[fresh], diagonals[fresh])
-        lengths = np.minimum(echoes[:, END] - echoes[:, START], echoes[:, OTHER_END] - echoes[:, OTHER_START])
-        is_apart = echoes[:, OTHER_START] - echoes[:, START] >= _LEAST_LAG
-        found.append(echoes[(echoes[:, EVIDENCE] >= LEAST_EVIDENCE) & (lengths >= least_length) & is_apart])
-        spans = spans[spans[:, 0].argsort()]
-        tried = np.insert(tried, tried[:, 0].searchsorted(spans[:, 0]), spans, axis=0)
+        found.append(grower.echoes(ones, others))
         progress(done)
     return _strongest(np.concatenate(found))
 
 
-def _diagonals(ones: Integers, others: Integers) -> Integers:
-    """Lags, set apart by recording: many identical files have the same lag from each to the next."""
-    return np.asarray(others - ones + (ones >> TIME_BITS) * SECOND)
+class _Grower:
+    """Grows each seed that would tell something new."""
+
+    def __init__(self, timeline: PeakTimeline, least_length: int) -> None:
+        self._timeline, self._least = timeline, least_length
+        self._tried = np.empty((0, 3), np.int64)  # the diagonal, start and end of what has been grown, by diagonal
+        lengths = [int(rows["time"][-1]) if len(rows) else 0 for rows in timeline.recording_rows]
+        self._first_seconds = np.cumsum([0, *(length // SECOND + 1 for length in lengths)])
+        # The echoes of each second of the library. Those within a piece are counted apart from those between plays.
+        self._onward, self._backward = np.zeros((2, self._first_seconds[-1], 2), np.int32)
+
+    def echoes(self, ones: Integers, others: Integers) -> Integers:
+        """The new echoes of a batch of seeds."""
+        # Lags are set apart by recording, because many identical files have the same lag from each to the next.
+        diagonals = others - ones + (ones >> TIME_BITS) * SECOND
+        earlier, later, kinds = self._seconds(ones), self._seconds(others), (others - ones > LONGEST_PIECE).astype(int)
+
+        def is_linked(which: Integers | slice) -> Flags:
+            onward, backward = self._onward[earlier[which], kinds[which]], self._backward[later[which], kinds[which]]
+            return np.asarray((onward >= _ENOUGH_ECHOES) & (backward >= _ENOUGH_ECHOES))
+
+        fresh = (others - ones >= _LEAST_LAG) & ~is_linked(slice(None))
+        _unflag_tried(self._tried, diagonals, ones, fresh)
+        echoes, tried = [], []
+        for band in _bands(diagonals, ones, np.flatnonzero(fresh)):
+            band = band[~is_linked(band)]
+            positions, at = ones[band], 0
+            while at < len(band):
+                seed, at = band[at], at + 1
+                echo = grown(self._timeline, int(ones[seed]), int(others[seed]))
+                at = max(int(positions.searchsorted(echo.end, "right")), at)
+                if echo.evidence >= LEAST_EVIDENCE:  # the rest are too many to remember, and quick to try again
+                    tried.append((diagonals[seed], echo.start, echo.end))
+                    if min(side.length for side in echo.sides) >= self._least and echo.lag >= _LEAST_LAG:
+                        echoes.append(echo)
+                        self._count(echo)
+        rows = np.array(sorted(tried), np.int64).reshape(-1, 3)
+        self._tried = np.insert(self._tried, self._tried[:, 0].searchsorted(rows[:, 0]), rows, axis=0)
+        return np.array(echoes, np.int64).reshape(-1, 5)
+
+    def _seconds(self, positions: Integers) -> Integers:
+        """The row of each position in the counts."""
+        recordings = positions >> TIME_BITS
+        seconds = self._first_seconds[recordings] + (positions - (recordings << TIME_BITS)) // SECOND
+        return np.asarray(np.minimum(seconds, len(self._onward) - 1))
+
+    def _count(self, echo: Echo) -> None:
+        start, end, other_start, other_end = self._seconds(np.array(echo[:EVIDENCE])).tolist()
+        self._onward[start : end + 1, int(echo.lag > LONGEST_PIECE)] += 1
+        self._backward[other_start : other_end + 1, int(echo.lag > LONGEST_PIECE)] += 1
 
 
-def _grown_seeds(
-    timeline: PeakTimeline, ones: Integers, others: Integers, diagonals: Integers
-) -> tuple[Integers, Integers]:
-    """Grow each seed that no earlier one has reached. Give the echoes, and a row of `tried` for each."""
-    by_diagonal = diagonals.argsort(kind="stable")
-    bands = np.empty_like(diagonals)  # runs of diagonals with no wide gap between them
-    bands[by_diagonal] = np.cumsum(np.diff(diagonals[by_diagonal], prepend=0) > NEAR_TIME)
-    order = np.lexsort((ones, bands))
-    ones, others, diagonals, bands = ones[order], others[order], diagonals[order], bands[order]
-    band_ends, echoes, spans, at = bands.searchsorted(bands, "right"), [], [], 0
-    while at < len(ones):
-        one = int(ones[at])
-        echoes.append(echo := grown(timeline, one, int(others[at])))
-        spans.append((diagonals[at], echo.start, echo.end))
-        at += max(int(ones[at : band_ends[at]].searchsorted(echo.end, "right")), 1)
-    return np.array(echoes, np.int64).reshape(-1, 5), np.array(spans, np.int64).reshape(-1, 3)
+def _bands(diagonals: Integers, positions: Integers, chosen: Integers) -> list[Integers]:
+    """The chosen seeds on each run of close diagonals, in order of position. The run with the most is first."""
+    chosen = chosen[diagonals[chosen].argsort(kind="stable")]
+    bands = np.cumsum(np.diff(diagonals[chosen], prepend=0) > NEAR_TIME)
+    chosen = chosen[np.lexsort((positions[chosen], bands))]
+    return sorted(np.split(chosen, np.flatnonzero(np.diff(bands)) + 1), key=len, reverse=True)
 
 
 @kernel

@@ -72,7 +72,7 @@ class _Gatherer:
         self._timeline, self._index, self._least = timeline, EchoIndex(echoes), least_length
         self._echoes = echoes[np.argsort(echoes[:, END] - echoes[:, START], kind="stable")]
         self._explained = Cover()
-        self._places: defaultdict[int, dict[Stretch, Recurrence]] = defaultdict(dict)  # by their recording's origin
+        self._by_minute: defaultdict[int, dict[Stretch, Recurrence]] = defaultdict(dict)  # the places that touch each
 
     def gather(self, progress: Callable[[float], None]) -> None:
         """In two rounds. The first passes over echoes that have only a part of what their family shares."""
@@ -81,7 +81,7 @@ class _Gatherer:
             for number, row in enumerate(self._echoes):
                 echo = Echo(*row.tolist())
                 for side in echo.sides:
-                    self._explain(side, echo.other_start - echo.start, tried, last_round=last_round)
+                    self._explain(side, echo.lag, tried, last_round=last_round)
                 if number % 1000 == 0:
                     progress((turn + number / len(self._echoes)) / 2)
 
@@ -124,29 +124,42 @@ class _Gatherer:
         start = extent.start if free[0].start == whole.start else free[0].start - moment
         return Stretch(start, free[-1].end - moment)
 
+    def _overlapping(self, place: Stretch) -> dict[Stretch, Recurrence]:
+        """The recorded places that overlap it by more than a crossfade would, and their repeats."""
+        near = {other: repeat for minute in _minutes(place) for other, repeat in self._by_minute[minute].items()}
+        return {
+            other: repeat
+            for other, repeat in near.items()
+            if place.within(other).length > MOST_OVERLAP * min(place.length, other.length)
+        }
+
     def _known(self, place: Stretch) -> Recurrence | None:
         """The repeat that has this place already."""
-        if self._explained.share(place) < _SAME_PLACE:
-            return None
-        for other, repeat in self._places[origin(place.start)].items():
+        for other, repeat in self._overlapping(place).items():
             if place.within(other).length >= _SAME_PLACE * max(place.length, repeat.length):
                 return repeat
         return None
 
     def _record(self, members: list[Member], extent: Stretch) -> None:
-        """Add their places to the repeat that has any of them, or to a new one."""
+        """Add their places to the repeat that has any of them, or to a new one. A fuller place replaces a part."""
         places = {member.place(extent): member.evidence for member in members}
-        repeat = next(filter(None, map(self._known, places)), None)
+        known = {place: self._known(place) for place in places}
+        repeat = next(filter(None, known.values()), None)
         if repeat is None:
             self.repeats.append(repeat := Recurrence(extent.length))
         for place, evidence in places.items():
-            beside = self._places[origin(place.start)]
-            rivals = [
-                other for other in beside if place.within(other).length > MOST_OVERLAP * min(place.length, other.length)
-            ]
-            rivals = [other for other in rivals if beside[other] is repeat or self._known(place) is beside[other]]
-            if all(beside[other] is repeat and place.length >= other.length + SECOND for other in rivals):
-                for shorter in rivals:
-                    del beside[shorter], repeat.places[shorter]
-                beside[place], repeat.places[place] = repeat, evidence
-                self._explained.add(place)
+            parts = [other for other, owner in self._overlapping(place).items() if owner is repeat]
+            if known[place] not in (None, repeat) or any(place.length < part.length + SECOND for part in parts):
+                continue
+            for part in parts:
+                del repeat.places[part]
+                for minute in _minutes(part):
+                    self._by_minute[minute].pop(part, None)
+            repeat.places[place] = evidence
+            self._explained.add(place)
+            for minute in _minutes(place):
+                self._by_minute[minute][place] = repeat
+
+
+def _minutes(stretch: Stretch) -> range:
+    return range(stretch.start // (60 * SECOND), stretch.end // (60 * SECOND) + 1)

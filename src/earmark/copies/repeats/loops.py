@@ -14,6 +14,7 @@ from earmark.copies.repeats.echoes import END, LONGEST_PIECE, OTHER_START, START
 from earmark.copies.repeats.timeline import SECOND, PeakTimeline, Stretch
 from earmark.copies.stored import FREQUENCY_STEP_HERTZ
 
+_LONGEST_ITEM = 300 * SECOND  # a theme or a song. What recurs for longer is a programme, whose jingles do count.
 _BREAK = 2 * SECOND  # an echo's edges may fall this far short of a loop's, where a bar is sparse or varied
 _MARGIN = SECOND // 2  # the error of an edge
 _CONTEXT = 10 * SECOND  # of the sound between, next to each side: a few bars
@@ -52,7 +53,7 @@ def _is_in_one_piece(timeline: PeakTimeline, plays: EchoIndex, echo: Echo) -> bo
     if between < _BREAK:
         return True
     whole = plays.over(Stretch(echo.start + _MARGIN, echo.other_end - _MARGIN))
-    if (whole[:, END] - whole[:, START] <= LONGEST_PIECE).any():
+    if (whole[:, END] - whole[:, START] <= _LONGEST_ITEM).any():
         return True
     reach = min(between, _CONTEXT)
     after, before = Stretch(echo.end, echo.end + reach), Stretch(echo.other_start - reach, echo.other_start)
