@@ -138,6 +138,11 @@ def test_a_chorus_is_no_repeat_in_its_song_but_is_one_amid_other_sound(indexed, 
     assert [len(repeat.places) for repeat in library.repeats(under=tmp_path / "audio/show.wav")] == [2]
 
 
+def test_a_sting_between_short_items_is_not_taken_for_a_chorus(indexed):
+    library = indexed({"a": [STING, 4, STING, 5, STING, 4.5, STING]})
+    assert places(library.repeats()) == [at(3, ("a", 0), ("a", 7), ("a", 15), ("a", 22.5))]
+
+
 def test_a_drifting_clock_is_followed(indexed):
     programme = other(60)
     library = indexed({"a": [programme], "b": [2, soxr.resample(programme, RATE, RATE * 1.0005)]})

@@ -11,7 +11,7 @@ from earmark.arrays import Array, Integers
 from earmark.copies.repeats.alignment import Echo, peaks_in
 from earmark.copies.repeats.cover import Cover
 from earmark.copies.repeats.echoes import END, LONGEST_PIECE, OTHER_START, START, EchoIndex
-from earmark.copies.repeats.timeline import SECOND, PeakTimeline, Stretch
+from earmark.copies.repeats.timeline import SECOND, PeakTimeline, Stretch, origin
 from earmark.copies.stored import FREQUENCY_STEP_HERTZ
 
 _LONGEST_ITEM = 300 * SECOND  # a theme or a song. What recurs for longer is a programme, whose jingles do count.
@@ -30,14 +30,19 @@ def without_loops(timeline: PeakTimeline, echoes: Integers) -> Integers:
     """The echoes that are neither within one piece of music, nor between two plays of it and out of step."""
     is_near = echoes[:, OTHER_START] - echoes[:, START] <= LONGEST_PIECE
     near, plays, pieces = echoes[is_near], EchoIndex(echoes[~is_near]), Cover()
+    nearby = EchoIndex(near)
     for row in near[np.argsort(near[:, START] - near[:, END], kind="stable")]:
         echo = Echo(*row.tolist())
-        if not _is_inside(pieces, echo) and _is_in_one_piece(timeline, plays, echo):
+        if not _is_inside(pieces, echo) and _is_in_one_piece(timeline, nearby, plays, echo):
             pieces.add(Stretch(echo.start, echo.other_end))
     kept = np.ones(len(echoes), bool)
     for number, row in enumerate(echoes):
         echo = Echo(*row.tolist())
-        kept[number] = not (_is_inside(pieces, echo) or all(_is_in_a_play(pieces, plays, side) for side in echo.sides))
+        kept[number] = not (
+            _is_inside(pieces, echo)
+            or _joins_two_sections(pieces, echo)
+            or all(_is_in_a_play(pieces, plays, side) for side in echo.sides)
+        )
     return echoes[kept]
 
 
@@ -47,16 +52,32 @@ def _is_inside(pieces: Cover, echo: Echo) -> bool:
     return piece is not None and piece.end > (echo.other_start + echo.other_end) // 2
 
 
-def _is_in_one_piece(timeline: PeakTimeline, plays: EchoIndex, echo: Echo) -> bool:
+def _joins_two_sections(pieces: Cover, echo: Echo) -> bool:
+    """Whether it has only some bars of a piece, and they come again in another piece soon before or after."""
+    around = [pieces.around((side.start + side.end) // 2) for side in echo.sides]
+    beyond = [piece.length - piece.within(side).length for piece, side in zip(around, echo.sides, strict=True) if piece]
+    return echo.lag <= LONGEST_PIECE and len(beyond) == 2 and max(beyond) > _BREAK
+
+
+def _is_in_one_piece(timeline: PeakTimeline, nearby: EchoIndex, plays: EchoIndex, echo: Echo) -> bool:
     """Whether the sides adjoin, or recur elsewhere with what lies between, or have the same notes between them."""
-    between = echo.other_start - echo.end
-    if between < _BREAK:
+    if echo.other_start - echo.end < _BREAK:
         return True
     whole = plays.over(Stretch(echo.start + _MARGIN, echo.other_end - _MARGIN))
     if (whole[:, END] - whole[:, START] <= _LONGEST_ITEM).any():
         return True
-    reach = min(between, _CONTEXT)
-    after, before = Stretch(echo.end, echo.end + reach), Stretch(echo.other_start - reach, echo.other_start)
+    copies = Cover()  # further places of the same sound have its notes too, whatever it is
+    for side in echo.sides:
+        for start, _, other_start, _, _ in nearby.over(Stretch(side.start + _MARGIN, side.end - _MARGIN)).tolist():
+            copies.add(side.shifted(max(other_start - start, origin(start) - side.start)))
+    others = copies.free(Stretch(echo.end, echo.other_start), _BREAK)
+    if not others:
+        return True
+    first, last = others[0], others[-1]
+    after, before = (
+        first.within(Stretch(0, first.start + _CONTEXT)),
+        last.within(Stretch(last.end - _CONTEXT, last.end)),
+    )
     context = (_partials(timeline, after) + _partials(timeline, before)) / 2
     return bool(_partials(timeline, echo.sides[0]) @ context > _SAME_NOTES)
 

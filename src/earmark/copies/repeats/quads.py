@@ -28,8 +28,8 @@ _FREQUENCY_CELL, _DELAY_CELL = round(4 / FREQUENCY_STEP_HERTZ), round(0.04 * SEC
 _CELLS = (1 << 16) // _FREQUENCY_CELL
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
 
-_PASS_KEYS = 1 << 25  # 270 MB
-_CHUNK_KEYS = 1 << 20  # bounds the memory of temporary arrays
+_PASS_KEYS = 1 << 24  # 134 MB. Each further pass costs only a scan of the peaks.
+_CHUNK_KEYS = 1 << 19  # bounds the memory of temporary arrays
 # Each occurrence of a key is paired with the next two, so n places cost 2n seeds and not n squared. Each place still
 # meets many others, because each key survives in other places. Grouping follows the echoes from place to place.
 _LINKS = 2

@@ -4,6 +4,8 @@ A theme that is talked over has other words each time, and stays one repeat. Ver
 their members fall into groups that agree closely all the way through.
 """
 
+from itertools import product
+
 import numpy as np
 
 from earmark.copies.repeats.alignment import grown, matched
@@ -15,6 +17,7 @@ from earmark.copies.repeats.timeline import SECOND, PeakTimeline, Stretch
 _ALIKE_SHARE, _RUN_PEAKS = 0.35, 72
 _GROUPED_SHARE = 0.75  # of the members must be in groups. Otherwise the differences are damage or live speech.
 _MOST_LONERS = 16  # the search for groups ends after this many leaders without one, which keeps it linear
+_SAMPLE = 8  # the most members of each group that are compared, to tell whether two groups are one
 _CONTEXT = 3 * SECOND  # members that agree this far beyond the repeat are one airing, as in two files of one episode
 
 
@@ -31,7 +34,9 @@ def versions(timeline: PeakTimeline, members: list[Member], extent: Stretch) -> 
         alike = [_agreement(timeline, leader, member, extent) >= _ALIKE_SHARE for member in left]
         group = [member for member, is_alike in zip(left, alike, strict=True) if is_alike]
         left = [member for member, is_alike in zip(left, alike, strict=True) if not is_alike]
-        if any(_is_another_airing(timeline, leader, member, extent) for member in group):
+        if same := next((one for one in groups if _are_alike(timeline, one, [leader, *group], extent)), None):
+            same += [leader, *group]
+        elif any(_is_another_airing(timeline, leader, member, extent) for member in group):
             groups.append([leader, *group])
         else:
             loners += [leader, *group]
@@ -40,6 +45,12 @@ def versions(timeline: PeakTimeline, members: list[Member], extent: Stretch) -> 
     for member in loners + left:
         max(groups, key=lambda group: _agreement(timeline, group[0], member, extent)).append(member)
     return groups
+
+
+def _are_alike(timeline: PeakTimeline, ones: list[Member], others: list[Member], extent: Stretch) -> bool:
+    """Damage may set two leaders apart, but seldom every pair from their groups."""
+    pairs = product(*(group[:: len(group) // _SAMPLE + 1] for group in (ones, others)))
+    return any(_agreement(timeline, one, other, extent) >= _ALIKE_SHARE for one, other in pairs)
 
 
 def _agreement(timeline: PeakTimeline, one: Member, other: Member, extent: Stretch) -> float:
