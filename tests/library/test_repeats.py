@@ -143,6 +143,13 @@ def test_a_sting_between_short_items_is_not_taken_for_a_chorus(indexed):
     assert places(library.repeats()) == [at(3, ("a", 0), ("a", 7), ("a", 15), ("a", 22.5))]
 
 
+def test_a_short_sting_is_found_when_it_is_asked_for_and_a_shared_note_never(indexed):
+    sting, hit = cut(STING, 0, 1.5), cut(THEME, 0, 0.4)
+    library = indexed({"a": [2, sting, 4, hit, 2], "b": [1, hit, 5, sting, 1]})
+    assert library.repeats() == []
+    assert places(library.repeats(min_seconds=1)) == [at(1.5, ("a", 2), ("b", 6.4))]
+
+
 def test_a_drifting_clock_is_followed(indexed):
     programme = other(60)
     library = indexed({"a": [programme], "b": [2, soxr.resample(programme, RATE, RATE * 1.0005)]})

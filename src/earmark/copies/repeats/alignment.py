@@ -18,7 +18,7 @@ from earmark.copies.stored import FREQUENCY_STEP_HERTZ
 NEAR_TIME, NEAR_FREQUENCY = round(0.016 * SECOND), round(2 / FREQUENCY_STEP_HERTZ)
 """Re-encoding seldom moves a peak further. They are in the units of the `peaks` table."""
 LEAST_EVIDENCE = 50.0
-"""About a second of a clean copy. It is empirical: what unrelated speech and music reach stays under it."""
+"""About a second of a clean copy. It is empirical: unrelated speech and music seldom reach half of it."""
 
 # The chance that a peak is in both copies. It is low enough for two copies under different speech, and a stretch then
 # grows for as long as a tenth of its peaks match.

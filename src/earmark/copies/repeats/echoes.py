@@ -9,7 +9,7 @@ import numpy as np
 
 from earmark.arrays import Flags, Integers
 from earmark.compiled import kernel
-from earmark.copies.repeats.alignment import LEAST_EVIDENCE, NEAR_TIME, Echo, grown
+from earmark.copies.repeats.alignment import LEAST_EVIDENCE, NEAR_TIME, Echo, grown, peaks_in
 from earmark.copies.repeats.quads import seeds
 from earmark.copies.repeats.timeline import SECOND, TIME_BITS, PeakTimeline, Stretch
 
@@ -23,6 +23,9 @@ _LEAST_LAG = SECOND // 2  # at a shorter lag, a held note or a roll matches itse
 # grown if its earlier end already has this many echoes onward, and its later end as many backward. So every place is
 # still linked to others.
 _ENOUGH_ECHOES = 4
+# An echo needs this many nats for each of its peaks, a fifth of what a re-encoded copy has. With more evidence in all
+# than a few shared notes can give, it may have less, as a theme under long speech does.
+_LEAST_EVIDENCE_RATE, _AMPLE_EVIDENCE = 0.2, 3 * LEAST_EVIDENCE
 
 
 def find_echoes(timeline: PeakTimeline, least_length: int, progress: Callable[[float], None]) -> Integers:
@@ -68,12 +71,20 @@ class _Grower:
                 at = max(int(positions.searchsorted(echo.end, "right")), at)
                 if echo.evidence >= LEAST_EVIDENCE:  # the rest are too many to remember, and quick to try again
                     tried.append((diagonals[seed], echo.start, echo.end))
-                    if min(side.length for side in echo.sides) >= self._least and echo.lag >= _LEAST_LAG:
+                    if self._is_sustained(echo):
                         echoes.append(echo)
                         self._count(echo)
         rows = np.array(sorted(tried), np.int64).reshape(-1, 3)
         self._tried = np.insert(self._tried, self._tried[:, 0].searchsorted(rows[:, 0]), rows, axis=0)
         return np.array(echoes, np.int64).reshape(-1, 5)
+
+    def _is_sustained(self, echo: Echo) -> bool:
+        """Whether it is long enough, and its evidence is not from a few shared notes with chance matches between."""
+        if min(side.length for side in echo.sides) < self._least or echo.lag < _LEAST_LAG:
+            return False
+        return echo.evidence >= min(
+            _LEAST_EVIDENCE_RATE * len(peaks_in(self._timeline, echo.sides[0])), _AMPLE_EVIDENCE
+        )
 
     def _seconds(self, positions: Integers) -> Integers:
         """The row of each position in the counts."""

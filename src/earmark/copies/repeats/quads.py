@@ -36,9 +36,9 @@ _LINKS = 2
 # In music that loops, the next occurrences are the next bars. So the first of a run of occurrences that are no further
 # apart than this, about 30 s, is also paired with the first of the next run, which lines up two plays of the music.
 _RUN_ROWS = 1000
-# Of the peaks within this many rows of a seed's anchor, about a second in all, this many must match: the quad's four,
-# and a fifth of the rest, as in two copies under different speech.
-_SCREEN_ROWS, _SCREEN_MATCHES = 16, 10
+# A seed must pass a screen. From 0.3 to 0.9 s before its anchor, and again after it, this many of the peaks must match.
+# Two copies under different speech often pass, and one shared note or drum hit cannot.
+_SCREEN_NEAREST, _SCREEN_FURTHEST, _SCREEN_MATCHES = 11, 32, 4
 
 
 def seeds(timeline: PeakTimeline) -> Iterator[tuple[Integers, Integers, float]]:
@@ -144,15 +144,25 @@ def _link(keys: Array, first: int, last: int, bits: int, pairs: Integers) -> int
 def _screen(ones: Array, others: Array, rows: Integers, passed: Flags) -> None:
     """Flag the pairs of rows around which enough peaks match. Those of an adjoining recording merely fail to."""
     for pair in range(len(rows)):
-        one, other, matches = rows[pair, 0], rows[pair, 1], 0
+        one, other = rows[pair, 0], rows[pair, 1]
         lag = signed(others[other]["time"]) - signed(ones[one]["time"])
-        near, last = max(other - 2 * _SCREEN_ROWS, 0), min(other + 2 * _SCREEN_ROWS, len(others))
-        for row in range(max(one - _SCREEN_ROWS, 0), min(one + _SCREEN_ROWS + 1, len(ones))):
-            time, frequency = signed(ones[row]["time"]) + lag, signed(ones[row]["frequency"])
-            while near < last and others[near]["time"] < time - NEAR_TIME:
-                near += 1
-            candidate = near
-            while candidate < last and others[candidate]["time"] <= time + NEAR_TIME:
-                matches += abs(signed(others[candidate]["frequency"]) - frequency) <= NEAR_FREQUENCY
-                candidate += 1
-        passed[pair] = matches >= _SCREEN_MATCHES
+        earlier = ones[max(one - _SCREEN_FURTHEST, 0) : max(one - _SCREEN_NEAREST, 0)]
+        later = ones[one + _SCREEN_NEAREST : one + _SCREEN_FURTHEST]
+        passed[pair] = (
+            _count_matches(earlier, others[max(other - 2 * _SCREEN_FURTHEST, 0) : other], lag) >= _SCREEN_MATCHES
+            and _count_matches(later, others[other : other + 2 * _SCREEN_FURTHEST], lag) >= _SCREEN_MATCHES
+        )
+
+
+@kernel
+def _count_matches(ones: Array, others: Array, lag: int) -> int:
+    near = matches = 0
+    for row in range(len(ones)):
+        time, frequency = signed(ones[row]["time"]) + lag, signed(ones[row]["frequency"])
+        while near < len(others) and others[near]["time"] < time - NEAR_TIME:
+            near += 1
+        candidate = near
+        while candidate < len(others) and others[candidate]["time"] <= time + NEAR_TIME:
+            matches += abs(signed(others[candidate]["frequency"]) - frequency) <= NEAR_FREQUENCY
+            candidate += 1
+    return matches
