@@ -81,7 +81,7 @@ def short() -> dict[str, float]:
 def changes() -> dict[str, float]:
     """The share of 10 s excerpts whose recording comes first."""
     library, excerpts, figures = _library(), list(_excerpts(10, 10)), {}
-    for factor in (0.87, 0.89, 1.12, 1.15):
+    for factor in (0.75, 0.8, 1.25, 1.33):
         filters = {kind: f"rubberband={kind}={factor}" for kind in ("tempo", "pitch")}
         for kind, change in {"speed": f"asetrate={round(support.RATE * factor)}", **filters}.items():
             clips = [(support.transform(sound, "-af", change), support.RATE) for _, _, sound in excerpts]

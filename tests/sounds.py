@@ -30,6 +30,22 @@ def music(seconds, seed=0, rate=RATE):
     return sound[: round(seconds * rate)].astype(np.float32)
 
 
+def words(seconds, seed=0):
+    """Stands in for speech: loud, gliding, harmonic syllables with pauses between them."""
+    random, sound, at = np.random.default_rng(seed), np.zeros(round((seconds + 1) * RATE)), 0.0
+    while at < seconds:
+        length = round(random.uniform(0.12, 0.25) * RATE)
+        hertz, formant = (
+            random.uniform(200, 500) * np.geomspace(1, random.uniform(0.95, 1.05), length),
+            random.uniform(400, 1200),
+        )
+        phase = 2 * np.pi * np.cumsum(hertz) / RATE
+        syllable = sum(np.sin(k * phase) / (1 + ((k * hertz[0] - formant) / 500) ** 2) for k in range(1, 6))
+        sound[round(at * RATE) :][:length] += 0.1 * np.hanning(length) * syllable
+        at += length / RATE + random.uniform(0, 0.15)
+    return sound[: round(seconds * RATE)].astype(np.float32)
+
+
 def cut(sound, start, end, rate=RATE):
     return sound[round(start * rate) : round(end * rate)]
 

@@ -9,6 +9,8 @@ import pytest
 from scipy import signal
 
 from earmark.analysis import analyse
+from earmark.copies import sweeps
+from earmark.copies.chains import Chain
 from earmark.copies.scanner import LIVE, Scanner, find_copies
 from earmark.copies.sweeps import SWEEPS, threshold
 from earmark.library.copies import CLIP
@@ -79,7 +81,7 @@ def test_a_damaged_excerpt_is_found_at_its_place(songs, damage):
     assert (copy.tempo, copy.pitch) == (pytest.approx(1, abs=0.003), pytest.approx(0, abs=0.02))
 
 
-@pytest.mark.parametrize("factor", [0.9, 0.96, 0.997, 1.001, 1.005, 1.04, 1.1])
+@pytest.mark.parametrize("factor", [0.75, 0.9, 0.96, 0.997, 1.001, 1.005, 1.04, 1.1, 1.33])
 def test_a_change_of_speed_is_measured_over_a_long_clip(songs, factor):
     (copy,) = copies_in(songs, faster(cut(SONGS[1], 4, 37), factor))
     assert edges(copy) == near(4, 37, 0, 33 / factor)
@@ -87,11 +89,32 @@ def test_a_change_of_speed_is_measured_over_a_long_clip(songs, factor):
     assert copy.pitch == pytest.approx(12 * np.log2(factor), abs=0.02)
 
 
-@pytest.mark.parametrize(("tempo", "pitch"), [(0.9, 1), (1.1, 1), (1, 0.9), (1, 1.1), (0.92, 1.08), (1.1, 0.9)])
+@pytest.mark.parametrize(
+    ("tempo", "pitch"),
+    [
+        (0.9, 1),
+        (1.1, 1),
+        (1, 0.9),
+        (1, 1.1),
+        (0.92, 1.08),
+        (1.1, 0.9),
+        (0.75, 1),
+        (1.33, 1),
+        (1, 0.794),
+        (1, 1.26),
+        (0.8, 1.2),
+    ],
+)
 def test_tempo_and_pitch_change_each_on_its_own(tempo, pitch):
     (copy,) = copies_in(part_of(SONGS[0], notes()), cut(notes(tempo=tempo, pitch=pitch), 2, 9))
     assert edges(copy) == near(2 * tempo, 9 * tempo, 0, 7)
     assert (copy.tempo, copy.pitch) == (pytest.approx(tempo, abs=0.003), pytest.approx(12 * np.log2(pitch), abs=0.02))
+
+
+def test_a_far_slower_version_is_found_beside_the_original():
+    original = cut(SONGS[0], 0, 10)
+    found = copies_in(part_of(original, faster(original, 0.8).astype(np.float32)), original)
+    assert [copy.tempo for copy in found] == pytest.approx([1, 1.25], abs=0.002)
 
 
 def test_a_drifting_tape_is_one_copy(songs):
@@ -166,6 +189,30 @@ def test_looped_music_gives_no_heap_of_offsets():
     assert all(0 <= copy.start < copy.end <= 40.2 and 0 <= copy.clip_start < copy.clip_end <= 6 for copy in found)
     assert all(later.start > earlier.end - 0.6 for earlier, later in pairwise(found))
     assert [edges(copy) for copy in copies_in(part_of(looped), looped)] == [near(0, 40.11, 0, 40.11)]
+
+
+def test_a_brief_poor_match_at_another_speed_strays_from_the_true_line(songs):
+    def chain(tempo, first, last, evidence):
+        return Chain(songs, 0, [0, tempo, tempo, first, last, evidence, 0.5, evidence], 0)
+
+    true = chain(1, 0, 60, 3000)
+    assert chain(1.01, 50, 54, 5).strays_from(true)
+    others = chain(1, 50, 54, 5), chain(1.01, 0, 60, 75), chain(1.01, 50, 54, 200), chain(1.01, 60, 64, 5)
+    assert not any(other.strays_from(true) for other in others)
+
+
+def test_a_live_airing_of_a_song_with_a_chorus_is_one_copy():
+    song = np.concatenate([cut(SONGS[0], 0, 4), JINGLE, cut(SONGS[0], 4, 12), JINGLE])
+    part, clip = part_of(song), analyse([np.r_[cut(SONGS[1], 0, 3), cut(song, 0, 15)]], (CLIP,))
+    assert len(find_copies([part], clip.tables, clip.seconds)) == 2
+    (copy,) = Scanner([part], LIVE).feed(clip.tables, clip.seconds, last=True)
+    assert edges(copy) == near(0, 15, 3, 18, within=0.3)
+
+
+def test_a_jingle_that_fills_the_budget_is_found_in_every_recording(monkeypatch):
+    monkeypatch.setattr(sweeps, "SWEEPS", [replace(SWEEPS[0], votes=100)])
+    jingles = [tables_of(np.r_[cut(SONGS[0], 0, 0.5 + n / 190), cut(JINGLE, 0, 2)]) for n in range(8)]
+    assert len(copies_in(part_of(*jingles * 40), cut(JINGLE, 0, 2))) == 320
 
 
 def test_a_repeated_phrase_within_an_airing_is_not_another_airing():

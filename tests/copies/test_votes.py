@@ -17,7 +17,7 @@ from tests.copies.synthetic import landmarks_in, random_peaks, seen_through, tab
 
 RECORDINGS = [random_peaks(seconds, seed) for seed, seconds in enumerate([40, 0, 60, 25])]
 LINES = [(20, 1, 1), (31, 1.07, 1.07), (8, 0.94, 1.09)]  # one for each sweep
-UNSHIFTED = 64
+UNSHIFTED = 128
 
 
 class Vote(NamedTuple):
@@ -27,7 +27,7 @@ class Vote(NamedTuple):
 
 
 def packed(votes):
-    return np.array([(vote.tick * 128 + vote.pitch) * 2**16 + vote.landmark for vote in votes], np.int64)
+    return np.array([(vote.tick * 256 + vote.pitch) * 2**16 + vote.landmark for vote in votes], np.int64)
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def plain_votes(landmarks, index, sweep, probes, chosen):
                     int(landmarks.cells[landmark, FREQUENCY]) - keys[entry] % 2**FREQUENCY_BITS if sweep.pitch else 0
                 )
                 change = shift * FREQUENCY_CELL * sweep.linked
-                since_middle = landmarks.times[landmark] / TICK_SECONDS * (1 + change + change**2 / 2)
+                since_middle = landmarks.times[landmark] / TICK_SECONDS * (1 + change + change**2 / 2 + change**3 / 6)
                 yield Vote(ticks[entry] - round(since_middle), UNSHIFTED + shift, landmark)
 
 
@@ -96,13 +96,13 @@ def plain_clusters(votes, weights, width):
 
 @pytest.mark.parametrize(
     ("count", "ticks", "pitches", "width"),
-    [(1, 10, [64], 3), (300, 900, [64], 3), (900, 600, range(128), 4), (5000, 9000, range(20, 108), 30)],
+    [(1, 10, [64], 3), (300, 900, [64], 3), (900, 600, range(256), 4), (5000, 9000, range(20, 108), 30)],
     ids=["one vote", "one pitch", "every pitch", "too many for lone votes"],
 )
 def test_clusters_equal_the_plain_ones(count, ticks, pitches, width):
     votes, weights = random_votes(count, ticks, pitches)
     tallies, places = np.empty(count), np.empty(count, np.int64)
-    found = voting._find_clusters(packed(votes), weights, width, np.zeros(132), np.full(35, -1), tallies, places)
+    found = voting._find_clusters(packed(votes), weights, width, np.zeros(260), np.full(67, -1), tallies, places)
     expected_tallies, expected_places = zip(*plain_clusters(votes, weights, width), strict=True)
     assert places[:found].tolist() == list(expected_places)
     np.testing.assert_allclose(tallies[:found], expected_tallies)
@@ -133,7 +133,7 @@ def plain_line(votes, last, width, times, weights, slopes, linked, most_voters):
     ("width", "slopes", "linked"), [(3, [0.0], 0.0), (5, [0.0], 1.0), (74, np.linspace(-0.11, 0.11, 37), 0.0)]
 )
 def test_lines_equal_the_plain_ones(width, slopes, linked, most_voters):
-    votes, weights = random_votes(2000, 300, range(70, 82))
+    votes, weights = random_votes(2000, 300, range(134, 146))
     times, places = np.random.default_rng(0).uniform(-5, 5, 2000), np.arange(0, 2000, 97)
     scratch, lines = (np.empty((most_voters, 4)), np.zeros(6 * width + 12)), np.empty((len(places), 5))
     voting._fit_lines(packed(votes), places, width, times, weights, np.array(slopes), linked, *scratch, lines)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from earmark.arrays import Arrays
+from earmark.copies.envelopes import clip_envelopes
 from earmark.copies.peaks import RANK, find_peaks
 from earmark.copies.short import QUIET, phased_cepstra
 from earmark.copies.stored import STORED_RANK
@@ -18,7 +19,7 @@ _PADDED_SECONDS = 10  # with its silence. A short clip must fit in one window of
 
 
 def rows(measured: Measured) -> Arrays:
-    """The peaks of a block's core. If the block is the whole of a short clip, also its MFCC at every frame phase."""
+    """The peaks and envelopes of a block's core. For the whole of a short clip, also its MFCC at every frame phase."""
     block = measured.block
     peaks = find_peaks(block, CLIP_RANK)
     whole = block.core == slice(0, len(block)) and len(block) * HOP_SECONDS <= _PADDED_SECONDS
@@ -27,4 +28,4 @@ def rows(measured: Measured) -> Arrays:
         power = block.fine.sum(axis=1)
         if np.count_nonzero(power > QUIET * power.max()) * STEP_SECONDS <= _SHORT_SECONDS:
             cepstra = phased_cepstra(block)
-    return {"clip_peaks": peaks, "clip_cepstra": cepstra}
+    return {"clip_peaks": peaks, "clip_envelopes": clip_envelopes(measured), "clip_cepstra": cepstra}

@@ -1,5 +1,6 @@
 """A clip's landmarks, and the multi-probe look-up that finds their near matches in an index."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -67,40 +68,55 @@ class Probes:
     Landmark `i` has the rows `bounds[i]:bounds[i + 1]` of `keys` and `runs`, and `sizes[i]` entries in all.
     """
 
-    def __init__(self, landmarks: Landmarks, index: Index, pitch: float, stretch: float) -> None:
-        """`pitch` and `stretch` are the greatest changes of frequency and of delay, as natural logarithms."""
+    def __init__(self, landmarks: Landmarks, index: Index, pitch: float, tempo: float, linked: bool = False) -> None:
+        """`pitch`, `tempo` and `linked` are the changes that are allowed, as in a `Sweep`."""
         count, self._priors = len(landmarks.cells), landmarks.priors
         keys, self.bounds = np.empty((count * _PROBES_EACH, 2), np.int64), np.zeros(count + 1, np.int64)
-        _probe(landmarks.cells, pitch, stretch, keys, self.bounds)
+        _probe(landmarks.cells, pitch, pitch if linked else tempo, linked, keys, self.bounds)
         self.keys = keys[: self.bounds[-1]]
         self.runs = index.places(self.keys.ravel()).reshape(-1, 2)
         np.maximum(self.runs[:, 0], self.runs[:, 1], out=self.runs[:, 1])  # a damaged index is not sorted
         self.sizes = np.diff(np.concatenate([[0], np.cumsum(self.runs[:, 1] - self.runs[:, 0])])[self.bounds])
 
-    def within_budget(self, entries: float) -> Integers:
-        """Choose landmarks by prior per entry, up to this many entries in all. Common keys drop out, as stop words."""
+    def within_budget(self, entries: float, always: int = 0) -> Integers:
+        """Choose landmarks by prior per entry, up to this many entries in all. Common keys drop out, as stop words.
+
+        The first `always` landmarks are chosen as well, however many entries they have.
+        """
         if self.sizes.sum() <= entries:
             return np.arange(len(self.sizes))
         order = np.argsort(self.sizes / self._priors)
-        return np.sort(order[: np.cumsum(self.sizes[order]).searchsorted(entries, "right")])
+        chosen = np.arange(len(order)) < always
+        chosen[order[: np.cumsum(self.sizes[order]).searchsorted(entries, "right")]] = True
+        return np.flatnonzero(chosen)
 
 
 @kernel
-def _probe(cells: Array, pitch: float, stretch: float, keys: Integers, bounds: Integers) -> None:
-    """Write a half-open range of keys for each cell of interval and delay within a landmark's tolerance."""
-    count, top = 0, (1 << FREQUENCY_BITS) - 1
+def _probe(cells: Array, pitch: float, stretch: float, linked: bool, keys: Integers, bounds: Integers) -> None:
+    """Write a half-open range of keys for each cell of interval and delay within a landmark's tolerance.
+
+    `pitch` and `stretch` are the greatest changes of frequency and of delay, as natural logarithms. If they are
+    `linked`, a cell of delay implies a range of speeds, and only the frequencies of those speeds are read.
+    """
+    count, top, most = 0, (1 << FREQUENCY_BITS) - 1, math.exp(stretch)
     for pair in range(len(cells)):
-        interval, delay, frequency = cells[pair, INTERVAL], cells[pair, DELAY], cells[pair, FREQUENCY]
-        interval_reach = cells[pair, _ERROR] * cells[pair, _TOLERANCE] / pairs.INTERVAL_CELL
-        delay_reach = _ERROR_SECONDS / DELAY_CELL_SECONDS * cells[pair, _TOLERANCE] + stretch * abs(
-            delay - pairs.NO_DELAY
-        )
-        frequency_reach = (cells[pair, _ERROR] * cells[pair, _TOLERANCE] + pitch) / FREQUENCY_CELL
-        lowest = int(frequency - frequency_reach) if frequency > frequency_reach else 0
-        beyond = int(frequency + frequency_reach) + 1 if frequency + frequency_reach < top - 1 else top
-        for interval_cell in range(int(interval - interval_reach), int(interval + interval_reach) + 1):
-            for delay_cell in range(int(delay - delay_reach), int(delay + delay_reach) + 1):
-                if delay_cell >> DELAY_BITS == 0 and interval_cell >> INTERVAL_BITS == 0 and count < len(keys):
+        interval, frequency = cells[pair, INTERVAL], cells[pair, FREQUENCY]
+        delay, error = cells[pair, DELAY] - pairs.NO_DELAY, cells[pair, _ERROR] * cells[pair, _TOLERANCE]
+        interval_reach = error / pairs.INTERVAL_CELL
+        delay_reach = _ERROR_SECONDS / DELAY_CELL_SECONDS * cells[pair, _TOLERANCE]
+        earliest = pairs.NO_DELAY + min(delay * most, delay / most) - delay_reach
+        latest = pairs.NO_DELAY + max(delay * most, delay / most) + delay_reach
+        for delay_cell in range(max(int(earliest), 0), min(int(latest) + 1, 1 << DELAY_BITS)):
+            slowest, fastest = -pitch, pitch
+            if linked and abs(delay) > 1:
+                one = (delay_cell - delay_reach - pairs.NO_DELAY) / delay
+                other = (delay_cell + 1 + delay_reach - pairs.NO_DELAY) / delay
+                slowest = math.log(max(min(one, other), 1 / most))
+                fastest = math.log(min(max(one, other, 1 / most), most))
+            lowest = max(int(frequency - (fastest + error) / FREQUENCY_CELL), 0)
+            beyond = min(max(int(frequency - (slowest - error) / FREQUENCY_CELL) + 1, lowest), top)
+            for interval_cell in range(int(interval - interval_reach), int(interval + interval_reach) + 1):
+                if interval_cell >> INTERVAL_BITS == 0 and lowest < beyond and count < len(keys):
                     key = (interval_cell << DELAY_BITS | delay_cell) << FREQUENCY_BITS
                     keys[count, 0], keys[count, 1] = key | lowest, key | beyond
                     count += 1

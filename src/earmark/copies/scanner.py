@@ -6,16 +6,16 @@ overlaps it in both the clip and the recording (non-maximum suppression).
 """
 
 import math
-from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from earmark.arrays import Arrays, Floats
 from earmark.audio import RATE
 from earmark.copies import clips
+from earmark.copies.audibility import ClipHistory, Hearing
 from earmark.copies.chains import Chain, ChainBuckets, Segment, recording_time
 from earmark.copies.evidence import EVIDENCE, FIRST
 from earmark.copies.peaks import RANK, SECONDS
@@ -26,6 +26,11 @@ from earmark.features.measured import Measured
 from earmark.storage.parts import Part
 
 _HELD_WINDOWS = 30  # bounds the memory. A copy can be traced back five minutes in a file, and 30 s in a live stream.
+# What a chain lacks is judged when it is reported, or after this long, so that the clip's history can be dropped.
+_UNHEARD_SECONDS = 40
+# The deep sweeps triple the cost of a window with no copy, and most of a programme has none. So after this much of a
+# clip they take every second window. A copy that they find is traced into the others.
+_ALL_DEEP_SECONDS = 60
 _APART_SECONDS = 0.01  # an extension starts this far past a chain's last peak, so that the peak is not counted twice
 _SHORTEST_SECONDS = 1.5  # or half of the clip or recording. Two pieces that share one drum sample are not copies.
 _EDGE_SECONDS = 0.03  # a peak marks the middle of an event, so a copy reaches a little past its outermost ones
@@ -43,12 +48,14 @@ class Windowing:
     hop_seconds: float
     patience: int
     """How many peaks in a row, of the clip or of the recording, may go unmatched before a copy has ended."""
+    nested: bool = True
+    """Whether a stretch of the clip is also reported at the other places where it recurs in the same recording."""
 
 
 # For a file. A ten-second clip with an encoder's padding is still one window, and a copy survives 10 s of talk-over.
 WHOLE = Windowing(window_seconds=10.5, hop_seconds=10.5, patience=350)
 # For a stream. Windows overlap and the patience is about 2 s, so that a copy is reported soon after its end.
-LIVE = Windowing(window_seconds=8.0, hop_seconds=1.0, patience=70)
+LIVE = Windowing(window_seconds=8.0, hop_seconds=1.0, patience=70, nested=False)
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,16 @@ class Copy:
     """The semitones by which the clip is higher."""
     evidence: float
     """The log-likelihood ratio in nats, less the threshold."""
+    hearing: Hearing = field(default_factory=Hearing)
+    """Which of the passage's stored peaks are in the clip."""
+    recording_peaks: int = 0
+    """How many stored peaks the whole recording has."""
+
+    @property
+    def heard(self) -> float:
+        """The share of the whole recording's sound that is in the clip. What is only masked counts as heard."""
+        inside = self.hearing.peaks / self.recording_peaks if self.recording_peaks else 1.0
+        return min(inside, 1.0) * (1 - self.hearing.missing_share)
 
 
 class Scanner:
@@ -73,11 +90,17 @@ class Scanner:
 
     def __init__(self, parts: Sequence[Part], windowing: Windowing = WHOLE) -> None:
         self.parts, self._windowing = parts, windowing
-        self._peaks, self._scanned = np.empty((0, 3)), 0.0
+        self._history, self.scanned = ClipHistory(), 0.0
         self._windows: deque[Window] = deque(maxlen=_HELD_WINDOWS)
+        self._next_deep = 0.0
         self._open: list[Chain] = []
         self._closed: dict[Chain, Copy] = {}  # ended, but held back while a stronger competitor is open
         self._reported: list[Chain] = []
+
+    @property
+    def settled(self) -> float:
+        """The second of the clip before which no copy that has been detected, and not yet yielded, begins."""
+        return min([self.scanned, *(chain.first for chain in (*self._open, *self._closed))])
 
     def scan(self, chunks: Iterable[Floats], frames: int = BLOCK_FRAMES) -> Iterator[tuple[list[Copy], float]]:
         """Scan samples in blocks of `frames`. After each, yield the copies that have ended and the seconds so far."""
@@ -88,24 +111,40 @@ class Scanner:
 
     def feed(self, tables: Arrays, until: float, *, last: bool = False) -> Iterator[Copy]:
         """Take the clip's rows (see `clips.rows`) up to second `until`, and yield the copies that have ended."""
-        self._peaks = np.concatenate([self._peaks, tables["clip_peaks"]])
-        while self._scanned + self._windowing.hop_seconds <= until or (last and self._scanned < until):
-            self._scanned = end = min(self._scanned + self._windowing.hop_seconds, until)
+        self._history.add(tables)
+        while self.scanned + self._windowing.hop_seconds <= until or (last and self.scanned < until):
+            self.scanned = end = min(self.scanned + self._windowing.hop_seconds, until)
             start = max(end - self._windowing.window_seconds, 0.0)
-            self._peaks = self._peaks[bisect_left(self._peaks[:, SECONDS], start) :]
-            peaks = self._peaks[: bisect_left(self._peaks[:, SECONDS], end)].copy()
-            window = Window(peaks, start, end, tables["clip_cepstra"])
+            peaks, envelopes = self._history.between(start, end), self._history.envelopes_between(start, end)
+            window = Window(peaks.copy(), start, end, tables["clip_cepstra"], envelopes.copy())
             _extend(self._open, window, onward=True)
-            self._discover(window)
+            self._discover(window, deep=self._deep_is_due(window, last=last and end == until))
             self._windows.append(window)
             if not (last and end == until):
                 yield from self._report(self._close(clip_is_over=False))
+                self._forget()
         if last:
             yield from self._report(self._close(clip_is_over=True))
 
-    def _discover(self, window: Window) -> None:
+    def _forget(self) -> None:
+        """Drop the history that no chain can reach back to, once the older chains have been judged against it."""
+        horizon = self.scanned - _UNHEARD_SECONDS
+        for chain in (*self._open, *self._closed):
+            if max(chain.first, chain.heard_until) < min(horizon, chain.last):
+                chain.hear(self._history, self._start(chain), chain.last)
+        self._history.forget(min(self._windows[0].start, horizon))
+
+    def _deep_is_due(self, window: Window, *, last: bool) -> bool:
+        """Whether a window gets the deep sweeps: no chain explains it, and its turn has come."""
+        explained = any(chain.last > (window.start + window.end) / 2 for chain in self._open)
+        if explained or (window.start < self._next_deep and not last):
+            return False
+        self._next_deep = window.end + self._windowing.window_seconds * (window.end > _ALL_DEEP_SECONDS)
+        return True
+
+    def _discover(self, window: Window, *, deep: bool) -> None:
         """Open a chain for each new detection in the window, and extend it back through the earlier windows."""
-        found = sweep_window(window, [part for part in self.parts if part.wanted.any()])
+        found = sweep_window(window, [part for part in self.parts if part.wanted.any()], deep=deep)
         known, opened, fresh = ChainBuckets([*self._open, *self._closed, *self._reported]), ChainBuckets(), []
         for one in sorted(found, key=lambda one: one.threshold - one.segment[EVIDENCE]):
             chain = Chain(*one)
@@ -129,8 +168,8 @@ class Scanner:
         ranked, self._open = sorted(self._open, key=lambda chain: -chain.evidence), []
         stronger, still_open = ChainBuckets(), defaultdict(list)
         for chain in ranked:
-            ended = clip_is_over or chain.recording_ends <= self._scanned
-            if ended or not self._few_peaks(chain, chain.tail, chain.last, self._scanned, self._windowing.patience):
+            ended = clip_is_over or chain.recording_ends <= self.scanned
+            if ended or not self._few_peaks(chain, chain.tail, chain.last, self.scanned, self._windowing.patience):
                 if copy := self._finished(chain, clip_is_over):
                     self._closed[chain] = copy
             elif sum(map(chain.competes, stronger.near(chain))) < _MOST_RIVALS:
@@ -141,38 +180,48 @@ class Scanner:
 
     def _report(self, undecided: dict[int, list[Chain]]) -> Iterator[Copy]:
         """Yield the closed copies that no stronger chain suppresses. `undecided` has the open chains by recording."""
-        reported = ChainBuckets(self._reported)
+        reported, strongest = ChainBuckets(self._reported), defaultdict[int, list[Chain]](list)
+        for chain in sorted((*self._open, *self._closed, *self._reported), key=lambda chain: -chain.evidence):
+            if len(strongest[chain.recording]) < _MOST_RIVALS:
+                strongest[chain.recording].append(chain)
         for chain in sorted(self._closed, key=lambda chain: -chain.evidence):
             ahead = (other for other in undecided[chain.recording] if other.evidence > chain.evidence)
             # A reported copy cannot be withdrawn. It suppresses a later one, unless that has twice its evidence.
-            if any(2 * other.evidence > chain.evidence and chain.competes(other) for other in reported.near(chain)):
+            beaten = (2 * other.evidence > chain.evidence and chain.competes(other) for other in reported.near(chain))
+            rivals = strongest[chain.recording]
+            nested = not self._windowing.nested and any(map(chain.is_nested_in, rivals))
+            if nested or any(beaten) or any(map(chain.strays_from, rivals)):
                 del self._closed[chain]
             elif any(chain.competes(other, growing=True) for other in ahead):
                 undecided[chain.recording].append(chain)
             else:
                 reported.add(chain)
                 self._reported.append(chain)
-                yield self._closed.pop(chain)
+                copy = self._closed.pop(chain)
+                chain.hear(self._history, copy.clip_start, copy.clip_end)
+                yield replace(copy, hearing=chain.hearing, recording_peaks=len(chain.part.tables["peaks"][chain.slot]))
         horizon = min(
-            [self._scanned - self._windowing.hop_seconds * _HELD_WINDOWS, *(chain.first for chain in self._open)]
+            [self.scanned - self._windowing.hop_seconds * _HELD_WINDOWS, *(chain.first for chain in self._open)]
         )
         self._reported = [chain for chain in self._reported if chain.last >= horizon]
 
     def _finished(self, chain: Chain, clip_is_over: bool) -> Copy | None:
         """The copy that a chain stands for, with its edges set. None if it is too short to count."""
-        earliest, latest = max(chain.recording_starts, 0.0), min(chain.recording_ends, self._scanned)
-        start, end = max(chain.first - _EDGE_SECONDS, earliest), min(chain.last + _EDGE_SECONDS, latest)
-        # The run of misses that gives `_EDGE_EVIDENCE`, if peaks near an edge match at half of the chain's rate.
-        most = _EDGE_EVIDENCE / -math.log(1 - max(chain.share, 0.1) / 2)
-        if self._few_peaks(chain, chain.head, earliest, start, most):
-            start = earliest
-        if (clip_is_over or latest < self._scanned) and self._few_peaks(chain, chain.tail, end, latest, most):
+        latest, most = min(chain.recording_ends, self.scanned), _edge_misses(chain)
+        start, end = self._start(chain), min(chain.last + _EDGE_SECONDS, latest)
+        if (clip_is_over or latest < self.scanned) and self._few_peaks(chain, chain.tail, end, latest, most):
             end = latest
-        if end - start < min(_SHORTEST_SECONDS, (chain.recording_ends - chain.recording_starts) / 2, self._scanned / 2):
+        if end - start < min(_SHORTEST_SECONDS, (chain.recording_ends - chain.recording_starts) / 2, self.scanned / 2):
             return None
         low, high = max(recording_time(chain.head, start), 0.0), recording_time(chain.tail, end)
         tempo, pitch = (high - low) / (end - start), 12 * math.log2(chain.pitch)
         return Copy(chain.recording, low, high, start, end, tempo, pitch, chain.evidence)
+
+    def _start(self, chain: Chain) -> float:
+        """The second of the clip at which a chain's copy starts."""
+        earliest = max(chain.recording_starts, 0.0)
+        start = max(chain.first - _EDGE_SECONDS, earliest)
+        return earliest if self._few_peaks(chain, chain.head, earliest, start, _edge_misses(chain)) else start
 
     def _few_peaks(self, chain: Chain, line: Segment, start: float, end: float, most: float) -> bool:
         """Whether clip and recording each have at most `most` strong peaks between these seconds of the clip."""
@@ -186,6 +235,11 @@ class Scanner:
                 low, high = window.peaks[:, SECONDS].searchsorted([start, end])
                 count, start = count + int(np.count_nonzero(window.peaks[low:high, RANK] <= STORED_RANK)), window.end
         return count <= most
+
+
+def _edge_misses(chain: Chain) -> float:
+    """The run of misses that gives `_EDGE_EVIDENCE`, if peaks near an edge match at half of the chain's rate."""
+    return _EDGE_EVIDENCE / -math.log(1 - max(chain.share, 0.1) / 2)
 
 
 def _extend(chains: list[Chain], window: Window, *, onward: bool) -> None:

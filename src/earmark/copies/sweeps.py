@@ -1,6 +1,7 @@
 """Search one window of a clip: the sweeps that are run, the budget of each, and its detection threshold."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.arrays import Array, Floats
+from earmark.copies.envelopes import NO_ENVELOPES, envelope_evidence
 from earmark.copies.evidence import EVIDENCE, FIRST, LAST, SUPPORT, PeakGrid
 from earmark.copies.index import TICK_SECONDS, Index
 from earmark.copies.landmarks import Landmarks
@@ -19,15 +21,33 @@ from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 
 _CHANGE = math.log(1.12)  # two semitones
+_WIDE_TEMPO, _WIDE_PITCH = math.log(1.34), math.log(1.27)  # just over 0.75 to 1.33 times, and four semitones
 SWEEPS = (
-    Sweep(pitch=0.0, tempo=0.0, linked=False, landmarks=4000, votes=80_000, candidates=50),
+    Sweep(pitch=0.0, tempo=0.0, linked=False, landmarks=4000, votes=80_000, candidates=50, always=32),
     Sweep(pitch=_CHANGE, tempo=0.0, linked=True, landmarks=1200, votes=70_000, candidates=40),
     Sweep(pitch=_CHANGE, tempo=_CHANGE, linked=False, landmarks=700, votes=45_000, candidates=16),
 )
 """The three sweeps: unchanged, resampled like a tape, and tempo and pitch changed independently.
 
 The budgets are empirical, and are the least that any library gets. A wider sweep finds more entries for each landmark
-and is needed less often, so it gets fewer landmarks and candidates."""
+and is needed less often, so it gets fewer landmarks and candidates. The unchanged sweep always reads its best
+landmarks, as a jingle that is in thousands of recordings has only common keys."""
+
+WIDE_SWEEPS = (
+    Sweep(pitch=_WIDE_TEMPO, tempo=0.0, linked=True, landmarks=150, votes=10_000, candidates=4),
+    Sweep(pitch=_WIDE_PITCH, tempo=_WIDE_TEMPO, linked=False, landmarks=100, votes=6_000, candidates=0),
+)
+"""A quick look at the whole range of changes, for a window that gets no deep one. It finds only clean copies."""
+
+DEEP_SWEEPS = (
+    Sweep(pitch=_CHANGE, tempo=0.0, linked=True, landmarks=2500, votes=120_000, candidates=150, borderline=True),
+    Sweep(pitch=_WIDE_TEMPO, tempo=0.0, linked=True, landmarks=1200, votes=100_000, candidates=40, borderline=True),
+    Sweep(pitch=0.0, tempo=_WIDE_TEMPO, linked=False, landmarks=700, votes=15_000, candidates=4),
+    Sweep(pitch=_WIDE_PITCH, tempo=0.0, linked=False, landmarks=700, votes=40_000, candidates=16),
+    Sweep(pitch=_WIDE_PITCH, tempo=_WIDE_TEMPO, linked=False, landmarks=400, votes=30_000, candidates=4),
+)
+"""For a window in which `SWEEPS` find nothing: a closer look for a faint resampled copy, then the whole range of speed,
+of tempo, of pitch, and of tempo and pitch together."""
 
 FALSE_MATCHES = 1e-3
 """The bound on the expected number of false matches in one sweep of one window, in a library of any size.
@@ -58,14 +78,24 @@ _FULL_BUDGET_SECONDS = 4.0
 # A short clip may have only one true vote, from peaks that the cut has displaced. So its look-ups are wider and many
 # more candidates are verified, which is cheap for so few frames.
 _SHORT_CANDIDATES, _SHORT_TOLERANCE = 500, 4.0
+# Envelopes may make up for this much evidence, so the peaks must still give most of it. An unchanged line gets no such
+# help, because the same voice or instrument recurs at its own pitch, and with much the same envelopes.
+_BORDERLINE_NATS, _LEAST_RESAMPLING = 9.0, 0.005
+# A budget that is meant for a few copies would lose some of thousands. So a sweep that finds this many places is run
+# again with that many times the votes, until it finds no more.
+_CROWD, _CROWD_GROWTH = 40, 4
+_PLACE_SECONDS = 0.5  # detections that are closer than this in a recording are one place
+_APART_SECONDS = 30  # places that are closer count once towards a crowd, or every looped track would be one
 
 
 class Window:
     """The peaks of a clip from second `start` to second `end`. `cepstra` is empty unless the whole clip is short."""
 
-    def __init__(self, peaks: Peaks, start: float, end: float, cepstra: Floats) -> None:
+    def __init__(
+        self, peaks: Peaks, start: float, end: float, cepstra: Floats, envelopes: Floats = NO_ENVELOPES
+    ) -> None:
         self.peaks, self.start, self.end, self.cepstra = peaks, start, end, cepstra
-        self._grid = PeakGrid(peaks, start, end)
+        self._grid, self._envelopes = PeakGrid(peaks, start, end), envelopes
 
     def segments(
         self, part: Part, slots: Array, lines: Array, spans: Array | None = None, *, free: bool = False
@@ -73,6 +103,13 @@ class Window:
         """The best segment of each line in this window, or in the part of it that the line's span covers."""
         spans = np.full((len(lines), 2), (self.start, self.end)) if spans is None else spans.clip(self.start, self.end)
         return self._grid.verify(part.tables["peaks"], slots, lines, spans, free=free)
+
+    def add_envelope_evidence(self, part: Part, slots: Array, segments: Array, needed: float) -> None:
+        """Add to the evidence of each resampled segment that is just under `needed`."""
+        short_by, change = needed - segments[:, EVIDENCE], np.abs(segments[:, PITCH] - 1)
+        for row in np.flatnonzero((short_by >= 0) & (short_by < _BORDERLINE_NATS) & (change > _LEAST_RESAMPLING)):
+            frames = part.tables["frames"][slots[row]]
+            segments[row, EVIDENCE] += envelope_evidence(self._envelopes, self.start, frames, segments[row])
 
     def short_segments(self, part: Part, slots: Array, lines: Array) -> Array:
         """As `segments`, for a short and unchanged clip. The evidence of its MFCC is added to that of its peaks."""
@@ -113,34 +150,60 @@ class Detection(NamedTuple):
     threshold: float
 
 
-def sweep_window(window: Window, parts: Sequence[Part]) -> Iterator[Detection]:
-    """Run all sweeps, and yield each line that passes its threshold. One copy may be detected several times."""
+def sweep_window(window: Window, parts: Sequence[Part], *, deep: bool = True) -> list[Detection]:
+    """Each line that passes its threshold. One copy may be detected several times.
+
+    With `deep`, the `DEEP_SWEEPS` are run if the first sweeps find nothing.
+    """
     if len(window.peaks) < 2 or not parts:
-        return
-    indexes = sorted(map(Index, parts), key=lambda index: -index.ticks)
-    total, every = sum(index.ticks for index in indexes) * TICK_SECONDS, Landmarks.of(window.peaks)
-    for sweep in SWEEPS:
-        needed = threshold(sweep, total, window.end - window.start)
-        short = len(window.cepstra) > 0 and sweep.pitch == 0
-        budget = replace(sweep, candidates=_SHORT_CANDIDATES) if short else sweep
-        if sweep.pitch > 0:
-            budget = replace(
-                sweep, votes=round(sweep.votes * min((window.end - window.start) / _FULL_BUDGET_SECONDS, 1))
-            )
-        landmarks = Landmarks.of(window.peaks, _SHORT_TOLERANCE) if short else every
-        if len(indexes) > _FEW_PARTS:
-            votes = _part_budget(budget, indexes[0], total).votes
-            landmarks = landmarks.select(sweep.probes(landmarks, indexes[0]).within_budget(_PRUNING_MARGIN * votes))
-        verify = window.short_segments if short else partial(window.segments, free=sweep.pitch > 0)
-        for index in indexes:
-            for slots, lines in candidates(landmarks, index, _part_budget(budget, index, total)):
-                segments = verify(index.part, slots, lines)
-                passed = np.flatnonzero(segments[:, EVIDENCE] > needed)
-                for slot, segment in zip(slots[passed].tolist(), segments[passed].tolist(), strict=True):
-                    yield Detection(index.part, slot, segment, needed)
-                # Candidates come best first. If none in the later half passed, the next is not worth verifying.
-                if len(passed) == 0 or passed[-1] < len(slots) // 2:
-                    break
+        return []
+    indexes, landmarks = sorted(map(Index, parts), key=lambda index: -index.ticks), Landmarks.of(window.peaks)
+    found = [one for sweep in SWEEPS for one in _exhaust(sweep, window, landmarks, indexes)]
+    if len(window.cepstra) == 0:  # a short clip has too few peaks to pass a wider sweep's threshold
+        for sweep in DEEP_SWEEPS if deep and not found else WIDE_SWEEPS:
+            found += _exhaust(sweep, window, landmarks, indexes)
+    return found
+
+
+def _exhaust(sweep: Sweep, window: Window, landmarks: Landmarks, indexes: Sequence[Index]) -> list[Detection]:
+    """Run a sweep, with a growing budget for as long as it finds a crowd of new places."""
+    places: dict[tuple[int, int], list[Detection]] = {}
+    while True:
+        fresh = defaultdict(list)
+        for one in _sweep(sweep, window, landmarks, indexes):
+            middle = one.segment[OFFSET] + one.segment[TEMPO] * landmarks.middle
+            if (place := (int(one.part.ids[one.slot]), round(middle / _PLACE_SECONDS))) not in places:
+                fresh[place].append(one)
+        places |= fresh
+        crowd = {(recording, step * _PLACE_SECONDS // _APART_SECONDS) for recording, step in places}
+        if len(crowd) < _CROWD or not fresh:
+            return [one for detections in places.values() for one in detections]
+        sweep = replace(sweep, votes=sweep.votes * _CROWD_GROWTH, candidates=max(sweep.candidates, len(places)))
+
+
+def _sweep(sweep: Sweep, window: Window, landmarks: Landmarks, indexes: Sequence[Index]) -> Iterator[Detection]:
+    """Run one sweep over all `indexes`, of which the largest comes first."""
+    total, seconds = sum(index.ticks for index in indexes) * TICK_SECONDS, window.end - window.start
+    needed, verify = threshold(sweep, total, seconds), partial(window.segments, free=sweep.changes)
+    if sweep.changes:
+        sweep = replace(sweep, votes=round(sweep.votes * min(seconds / _FULL_BUDGET_SECONDS, 1)))
+    elif len(window.cepstra):
+        sweep = replace(sweep, candidates=max(sweep.candidates, _SHORT_CANDIDATES))
+        landmarks, verify = Landmarks.of(window.peaks, _SHORT_TOLERANCE), partial(window.short_segments)
+    if len(indexes) > _FEW_PARTS:
+        votes = _PRUNING_MARGIN * _part_budget(sweep, indexes[0], total).votes
+        landmarks = landmarks.select(sweep.probes(landmarks, indexes[0]).within_budget(votes, sweep.always))
+    for index in indexes:
+        for slots, lines in candidates(landmarks, index, _part_budget(sweep, index, total)):
+            segments = verify(index.part, slots, lines)
+            if sweep.borderline:
+                window.add_envelope_evidence(index.part, slots, segments, needed)
+            passed = np.flatnonzero(segments[:, EVIDENCE] > needed)
+            for slot, segment in zip(slots[passed].tolist(), segments[passed].tolist(), strict=True):
+                yield Detection(index.part, slot, segment, needed)
+            # Candidates come best first. If none in the later half passed, the next is not worth verifying.
+            if len(passed) == 0 or passed[-1] < len(slots) // 2:
+                break
 
 
 def _part_budget(sweep: Sweep, index: Index, library_seconds: float) -> Sweep:

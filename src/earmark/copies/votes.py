@@ -22,8 +22,8 @@ OFFSET, TEMPO, PITCH = range(3)
 second `offset + tempo * t` of the recording, and the clip's frequencies are `pitch` times the recording's."""
 
 # A vote is `(tick * _PITCHES + pitch) * _LANDMARKS + landmark`. Its pitch is in frequency cells, with no shift in the
-# middle of the range. That gives 18% either way, which covers the widest sweep and its tolerance.
-_LANDMARKS, _PITCHES = MOST_LANDMARKS, 128
+# middle of the range. That gives ratios of 0.7 to 1.43, which covers the widest sweep and its tolerance.
+_LANDMARKS, _PITCHES = MOST_LANDMARKS, 256
 _LANDMARK_BITS, _PITCH_BITS = _LANDMARKS.bit_length() - 1, _PITCHES.bit_length() - 1
 # A vote's weight is like an inverse document frequency, with rates in index entries per tick. Both are empirical.
 _TRUE_RATE = 2e-3  # a landmark that finds entries at about this rate is as likely to vote by chance as for a copy
@@ -45,7 +45,7 @@ class Sweep:
     pitch: float
     """The greatest change of pitch either way, as the natural logarithm of a ratio."""
     tempo: float
-    """The same for tempo, beyond what `linked` gives."""
+    """The same for tempo. It is 0 if the sweep is `linked`."""
     linked: bool
     """Whether the tempo follows the pitch, as when a tape runs fast."""
     landmarks: int
@@ -54,17 +54,25 @@ class Sweep:
     """How many index entries are read."""
     candidates: int
     """How many lines are verified in the first batch."""
+    always: int = 0
+    """How many of the best landmarks are read beyond the budget, however common they are."""
+    borderline: bool = False
+    """Whether a resampled line that is just under the threshold is also judged by its envelopes."""
+
+    @property
+    def changes(self) -> bool:
+        """Whether it allows any change of pitch or tempo."""
+        return self.pitch > 0 or self.tempo > 0
 
     def probes(self, landmarks: Landmarks, index: Index) -> Probes:
         """Look up the best landmarks, with tolerances that cover this sweep's changes."""
-        stretch = self.tempo + self.pitch * self.linked
-        return Probes(landmarks.select(slice(self.landmarks)), index, self.pitch, stretch)
+        return Probes(landmarks.select(slice(self.landmarks)), index, self.pitch, self.tempo, self.linked)
 
 
 def candidates(landmarks: Landmarks, index: Index, sweep: Sweep) -> Iterator[tuple[Integers, Array]]:
     """Yield batches of slots and their lines, most votes first, for as long as the caller goes on asking."""
     probes, times, linked = sweep.probes(landmarks, index), landmarks.times, float(sweep.linked)
-    chosen = probes.within_budget(sweep.votes)
+    chosen = probes.within_budget(sweep.votes, sweep.always)
     votes = np.empty(probes.sizes[chosen].sum(), np.int64)
     postings = index.entries, index.directory, index.tick_bits, index.shift
     look_ups = chosen, probes.keys, probes.runs, probes.bounds
@@ -74,7 +82,8 @@ def candidates(landmarks: Landmarks, index: Index, sweep: Sweep) -> Iterator[tup
     # A vote weighs more if its landmark is likely to be in the index, and if its posting list is short.
     weights = np.log1p(landmarks.priors[: sweep.landmarks] * _TRUE_RATE / (probes.sizes / index.ticks + _LEAST_RATE))
     # A cluster is wider by the drift that an unknown tempo causes over the window.
-    width = round((_CLUSTER_SECONDS + 2 * landmarks.reach * (sweep.tempo + FREQUENCY_CELL * linked)) / TICK_SECONDS)
+    steepest = math.expm1(sweep.tempo)
+    width = round((_CLUSTER_SECONDS + 2 * landmarks.reach * (steepest + FREQUENCY_CELL * linked)) / TICK_SECONDS)
     tallies, places = np.empty(len(votes)), np.empty(len(votes), np.int64)
     count = _find_clusters(
         votes, weights, width, np.zeros(_PITCHES + 4), np.full(_PITCHES // 4 + 3, -1), tallies, places
@@ -85,8 +94,8 @@ def candidates(landmarks: Landmarks, index: Index, sweep: Sweep) -> Iterator[tup
         kept = wanted[index.slots(last // (_PITCHES * _LANDMARKS) + times[last % _LANDMARKS] / TICK_SECONDS)]
         tallies, places = tallies[kept], places[kept]
 
-    steps = int(sweep.tempo * landmarks.reach / _SLOPE_STEP_SECONDS)
-    slopes = np.arange(-steps, steps + 1) * (sweep.tempo / max(steps, 1))
+    steps = int(steepest * landmarks.reach / _SLOPE_STEP_SECONDS)
+    slopes = np.arange(-math.ceil(steps / (1 + steepest)), steps + 1) * (steepest / max(steps, 1))
     voters, bins, size = np.empty((_MOST_VOTERS, 4)), np.zeros(6 * width + 12), sweep.candidates
     while len(places):
         # With a free tempo, clusters are wide and held notes fill them. So they are re-ranked by their best line.
@@ -131,8 +140,8 @@ def _cast_votes(
                 landmark = bucket << shift | np.int64(entries[entry])
                 difference = frequency - (landmark >> tick_bits & (1 << FREQUENCY_BITS) - 1)
                 pitch = difference & _PITCHES - 1 if transposed else _PITCHES // 2
-                tempo = 1 + linked * (pitch - _PITCHES // 2) * FREQUENCY_CELL
-                tempo += (tempo - 1) * (tempo - 1) / 2  # the exponential, to second order
+                change = linked * (pitch - _PITCHES // 2) * FREQUENCY_CELL
+                tempo = 1 + change * (1 + change / 2 * (1 + change / 3))  # the exponential, to third order
                 offset = (landmark & (1 << tick_bits) - 1) - math.floor(ticks * tempo + 0.5)
                 votes[count] = (offset << _PITCH_BITS | pitch) << _LANDMARK_BITS | pair
                 count += 1
