@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, is_dataclass
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ class Match:
     """The recording's id in its library."""
     track: int | None = None
     """Which sound track of the file it is, counted from 1. None unless the file has several."""
+    heard: float | None = None
+    """For a copy, the share of the whole recording's sound that is in the clip."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +53,9 @@ class Neighbour:
 
 
 def plain(value: Any) -> Any:
-    """The `default` of `json.dumps`: a path as text, and a dataclass as its fields that have a value."""
+    """The `default` of `json.dumps`: a path or a time as text, and a dataclass as its fields that have a value."""
     if is_dataclass(value):
         return {name: field for name, field in vars(value).items() if field is not None}
+    if isinstance(value, date):
+        return value.isoformat(timespec="milliseconds") if isinstance(value, datetime) else value.isoformat()
     return os.fspath(value)
