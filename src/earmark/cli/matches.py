@@ -1,42 +1,50 @@
 """The forms in which `search` writes its matches. Each takes batches as they come, and flushes after every one."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
-from io import TextIOWrapper
 from pathlib import Path
-from typing import cast
 
 import click
 
-from earmark.cli.output import clock, print_json, print_table, printable, short_path
+from earmark.cli.output import clock, print_csv, print_json, print_running_table, print_table, printable, short_path
 from earmark.library.results import Match
 
 Batches = Iterable[Sequence[Match]]
 
+# The table's columns, and their widths where rows are printed as they come.
+_COLUMNS = {
+    "score": 5, "match": 5, "start": 8, "end": 8, "in the clip": 21, "change": 24, "recording": 0,
+    "track": 0, "title": 0, "artist": 0,
+}  # fmt: skip
+_NUMBERS = ("score", "start", "end")
+
 
 def as_table(batches: Batches) -> None:
     """A table for each clip."""
+    for matches in filter(None, batches):
+        print_table(list(_COLUMNS), map(_row, matches), title=short_path(Path(matches[0].query)), right=_NUMBERS)
+
+
+def as_running_table(batches: Batches) -> None:
+    """One table for a live stream."""
+    print_running_table(_COLUMNS, (_row(match) for matches in batches for match in matches), right=_NUMBERS)
+
+
+def _row(match: Match) -> Sequence[object]:
     from earmark.perception.scale import words
 
-    headings = ("score", "match", "start", "end", "in the clip", "change", "recording", "track", "title", "artist")
-    for matches in filter(None, batches):
-        rows = [
-            (
-                f"{match.score:.2f}",
-                "copy" if match.same else words(match.score),
-                clock(match.start),
-                clock(match.end),
-                f"{clock(match.query_start)}-{clock(match.query_end)}",
-                _change(match),
-                short_path(match.path),
-                match.track,
-                match.title,
-                match.artist,
-            )
-            for match in matches
-        ]
-        print_table(headings, rows, title=short_path(Path(matches[0].query)), right=("score", "start", "end"))
+    return (
+        f"{match.score:.2f}",
+        "copy" if match.same else words(match.score),
+        clock(match.start),
+        clock(match.end),
+        f"{clock(match.query_start)}-{clock(match.query_end)}",
+        _change(match),
+        short_path(match.path),
+        match.track,
+        match.title,
+        match.artist,
+    )
 
 
 def _change(match: Match) -> str:
@@ -54,16 +62,8 @@ def as_json(batches: Batches) -> None:
 
 def as_csv(batches: Batches) -> None:
     """One table of all fields."""
-    from earmark.csv_tables import write_table
-
-    def rows() -> Iterator[list[object]]:
-        for matches in batches:
-            yield from (list(vars(match).values()) for match in matches)
-            sys.stdout.flush()
-
-    # A name that is not UTF-8 keeps its bytes, so that it still opens the file.
-    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
-    write_table(sys.stdout, [field.name for field in fields(Match)], rows())
+    rows = (vars(match).values() for matches in batches for match in matches)
+    print_csv([field.name for field in fields(Match)], rows)
 
 
 def as_labels(batches: Batches) -> None:

@@ -2,9 +2,10 @@
 
 import json
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -60,3 +61,43 @@ def print_table(
         click.secho(printable(title), bold=True)
     for number, line in enumerate(zip(*columns, strict=True)):
         click.secho("  ".join(line).rstrip(), dim=number == 0)
+
+
+def print_running_table(
+    widths: Mapping[str, int], rows: Iterable[Sequence[object]], *, right: Collection[str] = ()
+) -> None:
+    """A table whose rows are printed as they come, under one heading. `widths` has each column's least width.
+
+    A column of width 0 has a heading only if the first row has a value in it.
+    """
+
+    def line(cells: Iterable[str]) -> str:
+        padded = (
+            cell.rjust(width) if heading in right else cell.ljust(width)
+            for (heading, width), cell in zip(widths.items(), cells, strict=True)
+        )
+        return "  ".join(filter(None, padded)).rstrip()
+
+    for number, row in enumerate(rows):
+        cells = ["" if cell is None else printable(cell) for cell in row]
+        if number == 0:
+            sizes = (widths[heading] or len(cell) for heading, cell in zip(widths, cells, strict=True))
+            headings = zip(widths, sizes, strict=True)
+            click.secho(
+                line(name.ljust(0 if name in right else size) if size else "" for name, size in headings), dim=True
+            )
+        click.echo(line(cells))
+
+
+def print_csv(headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """One CSV table, flushed after each row."""
+    from earmark.csv_tables import write_table
+
+    def flushed() -> Iterator[Iterable[object]]:
+        for row in rows:
+            yield row
+            sys.stdout.flush()
+
+    # A name that is not UTF-8 keeps its bytes, so that it still opens the file.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+    write_table(sys.stdout, headings, flushed())

@@ -15,7 +15,7 @@ from earmark.cli import FAILED, NOTHING_FOUND, options
 from earmark.cli.batch import each_query
 from earmark.cli.clips import STDIN, clip_files
 from earmark.cli.index import index_with_progress
-from earmark.cli.matches import FORMATS, Batches
+from earmark.cli.matches import FORMATS, Batches, as_running_table
 from earmark.cli.output import warn
 from earmark.cli.pipes import stop_when_unread
 from earmark.errors import AudioError
@@ -82,7 +82,9 @@ def command(
     batches = _follow(library, settings) if live else _search(library, clips, explain, settings)
     if by_time:
         batches = (sorted(matches, key=lambda m: (round(m.query_start), m.path, m.start)) for matches in batches)
-    FORMATS["json" if as_json else form](_extracted(batches, folder) if folder else batches)
+    form = "json" if as_json else form
+    write = as_running_table if live and form == "table" else FORMATS[form]
+    write(_extracted(batches, folder) if folder else batches)
 
 
 def _search(library: Library, clips: Sequence[str], explain: bool, settings: dict[str, Any]) -> Batches:
