@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from benchmarks.trials import broadcast, identify, neighbours, ratings, spoken
+from benchmarks.trials import airings, broadcast, identify, neighbours, ratings, spoken
 
 TRIALS = {
     "identify": identify.run,
     "broadcast": broadcast.run,
+    "airings": airings.run,
     "spoken": spoken.run,
     "genres": partial(neighbours.run, name="genres"),
     "sounds": partial(neighbours.run, name="sounds"),
