@@ -59,6 +59,7 @@ def uses(library, audio):
         lambda: library.search(clip, same=True),
         lambda: library.similar(clip),
         lambda: library.similar(clip, method="wmfcc"),
+        lambda: list(library.log(clip)),
         library.duplicates,
         lambda: library.repeats(min_seconds=1),
         library.info,

@@ -17,8 +17,8 @@ from earmark.cli.pipes import outliving_readers
 from earmark.errors import EarmarkError
 
 COMMANDS = (
-    "index", "search", "similar", "compare", "duplicates", "repeats", "features", "train", "evaluate", "serve", "info",
-    "remove", "check",
+    "index", "search", "log", "similar", "compare", "duplicates", "repeats", "features", "train", "evaluate", "serve",
+    "info", "remove", "check",
 )  # fmt: skip
 NOTHING_FOUND, FAILED, INTERRUPTED = 1, 2, 130
 

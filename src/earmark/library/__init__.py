@@ -15,11 +15,15 @@ from earmark.library.damage import names_damage
 from earmark.storage.store import Store
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from earmark.audio import Clip, PathName
+    from earmark.errors import AudioError
     from earmark.indexing.report import IndexReport, Progress
     from earmark.library.check import CheckReport
     from earmark.library.duplicates import DuplicateGroup
     from earmark.library.info import Info
+    from earmark.library.log import Airing
     from earmark.library.repeats import Repeat
     from earmark.library.results import Match, Neighbour
     from earmark.library.similar import SummarisedClip
@@ -115,6 +119,24 @@ class Library:
         from earmark.library.copies import follow
 
         return follow(self.store, stream, under=under)
+
+    def log(
+        self,
+        *programme: Clip,
+        under: PathName | None = None,
+        started: datetime | None = None,
+        name_pattern: str | None = None,
+        skipped: Callable[[AudioError], None] | None = None,
+    ) -> Iterator[Airing]:
+        """Each airing of the library's recordings in consecutive files or in a stream, once and in order of time.
+
+        Clock times count from `started`, or from the time that `name_pattern` reads in each file's name, or else from
+        the wall clock for a stream that cannot seek. `skipped` takes the error of an unreadable file, which is
+        otherwise raised.
+        """
+        from earmark.library.log import log
+
+        return log(self.store, programme, under=under, started=started, name_pattern=name_pattern, skipped=skipped)
 
     @names_damage
     def similar(
