@@ -55,8 +55,8 @@ def test_exit_statuses(run, audio, library_path):
 
 
 def test_the_time_left_follows_the_pace(monkeypatch, capsys):
-    clock = iter([0, 5, 45])
-    monkeypatch.setattr(index, "monotonic", lambda: next(clock))
+    monkeypatch.setattr(index, "monotonic", iter([5, 45]).__next__)
+    monkeypatch.setattr("earmark.cli.progress.monotonic", iter([0, 5, 45]).__next__)
     display = index._Display(None)
     for fraction in (0.1, 0.3):
         display.show(Progress(files_done=3, files=10, seconds=60, fraction=fraction))

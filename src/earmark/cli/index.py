@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,12 +14,12 @@ import click
 from earmark.cli import options
 from earmark.cli.amounts import counted, duration
 from earmark.cli.output import print_json, short_path, warn
+from earmark.cli.progress import ProgressBar
 
 if TYPE_CHECKING:
     from earmark.indexing.report import IndexReport, Progress
     from earmark.library import Library
 
-_LOG_SECONDS = 30  # between lines of progress, where there is no terminal to redraw
 _ESTIMATE_SECONDS = 1.5  # of work, before the time left is worth showing
 
 
@@ -92,22 +91,16 @@ def _summary(report: IndexReport, took_seconds: float) -> str:
 
 
 class _Display:
-    """A bar on a terminal, and otherwise a line now and then."""
+    """The progress of a run, with the time that is left."""
 
     def __init__(self, stack: ExitStack) -> None:
-        self._stack = stack
-        self._bar: Any = None
-        self._logged = monotonic()
+        self._bar = ProgressBar(stack)
         self._first: tuple[float, float] | None = None
 
     def show(self, progress: Progress) -> None:
         now = monotonic()
         text = f"{progress.files_done:,} of {counted(progress.files, 'file')}, {self._time_left(progress, now)}"
-        if sys.stderr.isatty():
-            self._draw(progress.fraction, text)
-        elif now - self._logged > _LOG_SECONDS:
-            self._logged = now
-            warn(f"Indexing: {progress.fraction:.0%}, {text}")
+        self._bar.show(progress.fraction, text, f"Indexing: {progress.fraction:.0%}, {text}")
 
     def _time_left(self, progress: Progress, now: float) -> str:
         if progress.files_done == progress.files:
@@ -118,20 +111,3 @@ class _Display:
             return "starting"
         pace = (now - self._first[0]) / (progress.fraction - self._first[1])
         return f"{duration(max(round(pace * (1 - progress.fraction)), 1))} left"
-
-    def _draw(self, fraction: float, text: str) -> None:
-        from rich import console, progress
-
-        if self._bar is None:
-            columns = (
-                progress.SpinnerColumn(),
-                progress.BarColumn(),
-                progress.TaskProgressColumn(),
-                "{task.description}",
-            )
-            bar = progress.Progress(
-                *columns, console=console.Console(stderr=True), transient=True, refresh_per_second=5
-            )
-            self._bar = self._stack.enter_context(bar)
-            self._task = bar.add_task(text, total=1.001)  # the spinner turns on while the index is built
-        self._bar.update(self._task, completed=fraction, description=text)
