@@ -55,6 +55,11 @@ class Position:
     """Where sound was lost, and how many seconds."""
 
 
+def open_container(feed: Feed, inner: str | None = None, **options: str) -> Any:
+    """`inner` names the format, where FFmpeg would guess wrongly."""
+    return av.open(cast(Any, feed), "r", format=inner, container_options=_OPTIONS | options, **_TAG_ERRORS)
+
+
 class LinkReader:
     """One of a link's `tracks` audio streams, counted from 1: `track` if it has that, else the one FFmpeg prefers."""
 
@@ -64,11 +69,10 @@ class LinkReader:
         if feed.seekable():
             with feed.aside() as file:
                 wave = wave_kind(file)
-        options = _OPTIONS | (_LIVE_OPTIONS if live else {})
-        options |= {"ignore_length": "1"} if wave == "overlong" else {}
+        options = (_LIVE_OPTIONS if live else {}) | ({"ignore_length": "1"} if wave == "overlong" else {})
         inner = "ogg" if wave == "ogg" else None
         try:
-            self._container = av.open(cast(Any, feed), "r", format=inner, container_options=options, **_TAG_ERRORS)
+            self._container = open_container(feed, inner, **options)
         except (av.FFmpegError, ValueError) as error:
             feed.raise_any()
             raise UnreadableError(_cause(error)) from None
