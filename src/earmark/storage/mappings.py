@@ -32,6 +32,16 @@ def release_pages(mapped: Array) -> None:
         _libc().madvise(mapped.ctypes.data, mapped.nbytes, mmap.MADV_DONTNEED)
 
 
+def release_rows(rows: Array) -> None:
+    """As `release_pages`, for consecutive rows of a stored array. Any other array is left alone."""
+    owner: object = rows
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, _Pages):
+        lead = rows.ctypes.data % mmap.PAGESIZE
+        _libc().madvise(rows.ctypes.data - lead, rows.nbytes + lead, mmap.MADV_DONTNEED)
+
+
 class _Pages:
     def __init__(self, descriptor: int, size: int) -> None:
         address = _libc().mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
