@@ -142,7 +142,7 @@ def test_a_sound_library_has_no_index_rebuilt_and_no_checksum_read_but_its_fits(
 
 
 def test_a_fault_in_a_sound_library_is_not_called_damage(library, monkeypatch):
-    monkeypatch.setattr(duplicates, "partners", lambda parts: [][0])
+    monkeypatch.setattr(duplicates, "partners", lambda *given: [][0])
     with pytest.raises(IndexError):
         library.duplicates()
     (file,) = files_in(library, "SELECT file FROM indexes WHERE engine = 'copies'")

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import soxr
 
 import earmark
-from earmark.copies.duplicates import overlaps
+from earmark.library.duplicates import groups
 from tests.copies.parts import strike
 from tests.sounds import RATE, cut, music, noise, tone, write
 
@@ -106,14 +107,32 @@ def test_steady_sounds_and_a_shared_signature_tune_make_no_duplicates(folder):
     assert groups_of(folder, episodes | steady | {"pause-1.wav": np.zeros(RATE), "pause-2.wav": np.zeros(RATE)}) == []
 
 
-def test_a_crowd_of_copies_is_one_group_and_each_is_compared_once(folder, monkeypatch):
-    compared, overlap = [], overlaps.OverlapFinder.overlap
-    monkeypatch.setattr(
-        overlaps.OverlapFinder, "overlap", lambda self, other: compared.append(1) or overlap(self, other)
-    )
+def test_a_crowd_of_copies_is_one_group_and_takes_linear_time(folder, monkeypatch):
+    compared, judge = [], groups.judge
+    monkeypatch.setattr(groups, "judge", lambda version, reference: compared.append(1) or judge(version, reference))
     (group,) = groups_of(folder, {f"{n}.wav": cut(SONG, 0, 2) * (1 - n / 100) for n in range(60)})
     assert sorted(group.values()) == ["copy"] * 59 + ["first"]
-    assert len(compared) == 59
+    assert len(compared) <= 3 * 59
+
+
+@pytest.mark.parametrize("speed", [1.002, 0.975, 1.042])
+def test_a_transfer_at_another_speed_is_a_copy_but_is_not_safe_if_out_of_tune(folder, speed):
+    sounds = {"right.wav": SONG, "transfer.ogg": soxr.resample(SONG, RATE * speed, RATE)}
+    assert groups_of(folder, sounds) == [{"right.wav": "first", "transfer.ogg": "copy"}]
+    transfer = earmark.Library().duplicates()[0].members[1]
+    assert (transfer.tempo, 2 ** (transfer.pitch / 12)) == pytest.approx((speed, speed), abs=0.001)
+    assert speed == 1.002 or not transfer.safe_to_delete
+
+
+def test_quiet_sound_after_a_loud_jingle_counts(folder):
+    jingle, talks = cut(SONG, 0, 6), [music(8, seed) / 400 for seed in (20, 21)]
+    (group,) = groups_of(folder, {f"{n}.wav": np.r_[jingle, talk] for n, talk in enumerate(talks)})
+    assert sorted(group.values()) == ["first", "overlaps"]
+
+
+def test_a_quiet_ending_makes_the_longer_file_the_first(folder):
+    sounds = {"cut.wav": cut(SONG, 0, 6), "whole.wav": np.r_[cut(SONG, 0, 6), music(2, seed=20) / 400]}
+    assert groups_of(folder, sounds) == [{"whole.wav": "first", "cut.wav": "contained"}]
 
 
 def test_only_wanted_recordings_are_grouped(folder):

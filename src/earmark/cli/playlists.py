@@ -1,15 +1,35 @@
 """M3U playlists, in UTF-8. No name or tag can add a line to one."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from earmark.cli.output import printable
+from earmark.library import Library
+from earmark.library.damage import naming_damage
 from earmark.library.results import Neighbour
 from earmark.outputs import OutputKind, begins_with
 
 # A player's own playlists give each length, where these give -1.
 PLAYLIST = OutputKind("a playlist from earmark", begins_with(rb"#EXTM3U\r?\n#EXTINF:-1,"))
+
+
+def playlist_neighbours(
+    library: Library, seeds: Sequence[str], nearest: Callable[..., list[Neighbour]], top: int
+) -> list[Neighbour]:
+    """The first `top` of `nearest(top=...)` that are no copy of a seed, or of each other."""
+    from earmark.library.duplicates.distinct import distinct_neighbours
+
+    with naming_damage(library.store):
+        return distinct_neighbours(library.store.snapshot(), seeds, lambda count: nearest(top=count), top)
+
+
+def unrepeated(library: Library, neighbours: Sequence[Neighbour]) -> list[Neighbour]:
+    """The neighbours of several queries, without the copies of those that came earlier."""
+    from earmark.library.duplicates.distinct import without_copies
+
+    with naming_damage(library.store):
+        return without_copies(library.store.snapshot(), list({one.recording: one for one in neighbours}.values()))
 
 
 def write_playlist(path: Path, neighbours: Iterable[Neighbour]) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from earmark.cli.batch import each_query
 from earmark.cli.clips import clip_files
 from earmark.cli.output import print_json, print_table, short_path, warn
 from earmark.cli.pipes import stop_when_unread
-from earmark.cli.playlists import PLAYLIST, write_playlist
+from earmark.cli.playlists import PLAYLIST, playlist_neighbours, unrepeated, write_playlist
 from earmark.library import Library
 from earmark.library.results import Neighbour
 from earmark.neighbours.methods import METHODS
@@ -33,7 +34,10 @@ from earmark.neighbours.methods import METHODS
 @click.option("--method", type=click.Choice(list(METHODS)), default="default", help="The paper's method is wmfcc.")
 @options.under
 @click.option(
-    "--m3u", "playlist", type=options.output_file(PLAYLIST, ".m3u", ".m3u8"), help="Also write them as a playlist."
+    "--m3u",
+    "playlist",
+    type=options.output_file(PLAYLIST, ".m3u", ".m3u8"),
+    help="Also write them as a playlist, and leave out copies of FILE and of each song.",
 )
 @options.as_json
 @options.library
@@ -41,6 +45,7 @@ def command(
     files: Sequence[str],
     together: bool,
     unlike: Sequence[str],
+    top: int,
     playlist: Path | None,
     as_json: bool,
     library_path: Path | None,
@@ -62,7 +67,9 @@ def command(
 
     def work(query: tuple[str, list[str]]) -> list[Neighbour]:
         name, clips = query
-        return [replace(neighbour, query=name) for neighbour in library.similar(*clips, unlike=away, **settings)]
+        nearest = partial(library.similar, *map(library.summarise, clips), unlike=away, **settings)
+        neighbours = playlist_neighbours(library, clips, nearest, top) if playlist else nearest(top=top)
+        return [replace(neighbour, query=name) for neighbour in neighbours]
 
     found: list[Neighbour] = []
     try:
@@ -82,4 +89,4 @@ def command(
                 )
     finally:  # a query that failed sets the exit status, and the others still make a playlist
         if playlist and found:
-            write_playlist(playlist, found)
+            write_playlist(playlist, unrepeated(library, found) if len(queries) > 1 else found)

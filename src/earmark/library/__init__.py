@@ -160,11 +160,16 @@ class Library:
         return summarised(self.store.snapshot(), clip)
 
     @names_damage
-    def duplicates(self, *, under: PathName | None = None) -> list[DuplicateGroup]:
-        """Groups of recordings that hold the same recorded sound."""
+    def duplicates(
+        self, *, under: PathName | None = None, progress: Callable[[str, float], None] | None = None
+    ) -> list[DuplicateGroup]:
+        """Groups of recordings that hold the same recorded sound, each led by the version to keep.
+
+        `progress` is called with the name of a step and the share of it that is done, perhaps from another thread.
+        """
         from earmark.library.duplicates import duplicates
 
-        return duplicates(self.store.snapshot(), under=under)
+        return duplicates(self.store.snapshot(), under=under, progress=progress)
 
     @names_damage
     def repeats(

@@ -1,139 +1,101 @@
-"""Candidate pairs of duplicates and their offsets, from a self-join of the library that costs one sort.
+"""Hash keys from triples of peaks, which survive a change of format, of gain and of a few percent in speed.
 
-The hash key is made of three nearby strong peaks, and is so specific that two recordings seldom share one by chance.
-It does not survive heavy degradation, as a pair of peaks does, but it survives a change of format or gain.
+Each *anchor* peak forms triples with the nearest peaks in time that are stronger than it. Added noise brings weaker
+peaks, and so leaves those triples alone. The triples of a few anchors are among those of many, so recordings that keep
+different numbers of anchors still share keys.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import math
 
 import numpy as np
 
-from earmark.arrays import Array, Integers, ranges
-from earmark.copies.stored import FREQUENCY_STEP_HERTZ, RANK_STEP, TIME_STEP_SECONDS
-from earmark.storage.parts import Part
+from earmark.arrays import Array
+from earmark.compiled import kernel
+from earmark.copies.stored import FREQUENCY_STEP_HERTZ, TIME_STEP_SECONDS
 
-_STRONG_RANK = 16  # under half of the stored peaks: re-encoding seldom removes these, or puts new ones between them
-# The second and third peak of a triple, counted in strong peaks after the first. With these three shapes, some triple
-# outlasts the loss or the insertion of any one peak.
-_SHAPES = ((1, 2), (1, 3), (2, 3))
-# Keys must match exactly, with no probing of neighbours. So a cell is coarse: about a bin and a row of the spectrogram.
-_CELL_HERTZ, _CELL_SECONDS = 8.0, 0.048
-_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing, which mixes all fields into the top bits
-# A recording of over about 8 s has keys to spare, and keeps one in `_THINNING` to shorten the sort. They are chosen by
-# hash value, so two copies keep the same ones.
-_SHORT_PEAKS, _THINNING = 300, 4
-_CHUNK_PEAKS = 1 << 18  # bounds the memory of temporary arrays
-# Each occurrence of a key votes with only the next few, so n copies cost 3n votes and not n squared. Grouping then
-# follows these links from copy to copy.
-_LINKS = 3
-# A pair needs one vote for each of these numbers that the shorter recording's count of peaks reaches: from 2 votes to
-# 24, as longer recordings share more keys by chance. 600 peaks give some 200 keys, so an overlap of a tenth has plenty.
-_PEAKS_FOR_VOTES = (0, 0, 25, 200, *range(400, 12_000, 600))
-_MOST_PARTNERS = 16  # bounds the verifications. A pair is dropped only if both recordings have this many better ones.
-_OFFSET_SECONDS = 0.03  # votes this close are for the same offset: a peak's timing error in either direction
-_APART_SECONDS = 4 * _OFFSET_SECONDS  # offsets that are closer than this would verify the same frames again
-_MOST_REPEATS = 64  # the occurrences of one key that vote, which keeps a loop from costing quadratic time
-_MOST_OFFSETS = 12  # each costs a verification. An edit that is cut into more pieces is matched only in part.
-_EXPECTED_BONUS = 8  # in looped music many offsets have about as many votes, and the expected one must be tried first
-# After the first, an offset needs this many votes and a hundredth of the best one's. Fewer are mostly chance.
-_LEAST_VOTES, _VOTES_DIVISOR = 3, 100
+TRIPLE = np.dtype([("key", "<u4"), ("time", "<u4"), ("frequency", "<u2")])
+"""A key, with the time and frequency of the triple's highest peak in the units of the `peaks` table."""
+TRIPLES_PER_ANCHOR = 3
+MOST_CHANGE = 0.046
+"""Of speed or pitch, as a natural logarithm. Film at 25 frames a second is within it, and a semitone is not."""
+
+# A peak's weakness is its rank, doubled at this frequency and more below. Bass notes are few and imprecise as ratios.
+_BASS_HERTZ = 120.0
+_WEAKEST = 1023
+_REACH_SECONDS, _REACH_PEAKS = 1.5, 64  # further apart, a change of speed moves a delay by too many cells
+# Keys must match exactly, so each cell is several times the usual error. All are in natural logarithms.
+_RATIO_CELL, _FREQUENCY_CELL = 0.008, 0.25
+_DELAY_CELL, _DELAY_KNEE_SECONDS = 0.16, 0.3  # 48 ms for short delays, and growing with the long ones
+_HASH_MULTIPLIER = 0x9E3779B97F4A7C15  # Fibonacci hashing, which mixes all fields into the top bits
 
 
-def triples(rows: Array, owners: Integers | None = None) -> tuple[Array, Integers]:
-    """The hashed key of each triple in rows of the `peaks` table, and the row of its lowest-pitched peak.
-
-    `owners` is the recording of each row. With it, triples that span two recordings are left out.
-    """
-    strong = np.flatnonzero(rows["rank"] <= _STRONG_RANK / RANK_STEP)
-    firsts = np.arange(max(len(strong) - 2, 0))
-    members = np.concatenate([firsts[: len(firsts) + 2 - shape[1], None] + (0, *shape) for shape in _SHAPES])
-    members = strong[members]
-    if owners is not None:
-        members = members[owners[members[:, 0]] == owners[members[:, 2]]]
-    members = np.take_along_axis(members, rows["frequency"][members].argsort(axis=1), axis=1)
-    times = rows["time"][members] * (TIME_STEP_SECONDS / _CELL_SECONDS)
-    delays = np.rint(times[:, 1:] - times[:, :1]).astype(np.int64)
-    cells = rows["frequency"][members] // round(_CELL_HERTZ / FREQUENCY_STEP_HERTZ)
-    keys = cells @ np.array([1, 1 << 10, 1 << 20]) + delays @ np.array([1 << 30, 1 << 42])
-    return keys.view(np.uint64) * _HASH_MULTIPLIER, members[:, 0]
+def triples(rows: Array, anchors: int) -> Array:
+    """The triples of at most that many anchors among rows of the `peaks` table, about in order of time."""
+    found = np.empty(TRIPLES_PER_ANCHOR * min(anchors, len(rows)), TRIPLE)
+    weakness, strong = np.empty((2, len(rows)), np.int32)
+    count = _choose_anchors(rows, anchors, np.zeros(_WEAKEST + 1, np.int32), weakness, strong)
+    return found[: _form_triples(rows, weakness, strong[:count], np.empty(3, np.int32), found)]
 
 
-def partners(parts: Sequence[Part]) -> dict[int, list[int]]:
-    """For each wanted recording that has any, the recordings that share several triples with it at one offset."""
-    ids = np.concatenate([part.ids for part in parts])
-    sizes = np.concatenate([np.diff(part.tables["peaks"].offsets) for part in parts])
-    firsts = np.concatenate([[0], np.cumsum(sizes)])
-    bits = np.uint64(int(firsts[-1]).bit_length())
-    packed = np.concatenate([np.empty(0, np.uint64), *_packed_triples(parts, bits)])
-    packed.sort()
-
-    times = np.concatenate([part.tables["peaks"].rows["time"] for part in parts])
-    votes = [np.empty(0, np.int64)]
-    for begin in range(0, len(packed), _CHUNK_PEAKS):
-        chunk = packed[begin : begin + _CHUNK_PEAKS + _LINKS]
-        keys, rows = chunk >> bits, (chunk & (np.uint64(1) << bits) - np.uint64(1)).astype(np.int64)
-        for step in range(1, _LINKS + 1):
-            alike = np.flatnonzero((keys[:-step] == keys[step:])[:_CHUNK_PEAKS])
-            linked = rows[alike], rows[alike + step]
-            one, other = (firsts.searchsorted(side, "right") - 1 for side in linked)
-            # Offsets are binned by 128 ms, with zero mid-bin. They wrap at 16 bits, which only adds a rare false vote.
-            offsets = (times[linked[0]].astype(np.int64) - times[linked[1]] + 64) >> 7 & 0xFFFF
-            votes.append(((one * len(ids) + other) << 16 | offsets)[one != other])
-    cells, counts = np.unique(np.concatenate(votes), return_counts=True)
-    ones, others = np.divmod(cells >> 16, len(ids))
-    enough = np.flatnonzero(counts >= np.digitize(np.minimum(sizes[ones], sizes[others]), _PEAKS_FOR_VOTES))
-    enough = enough[np.argsort(-counts[enough], kind="stable")]
-
-    found: defaultdict[int, list[int]] = defaultdict(list)
-    for first, second in zip(ids[ones[enough]].tolist(), ids[others[enough]].tolist(), strict=True):
-        if min(len(found[first]), len(found[second])) < _MOST_PARTNERS and second not in found[first]:
-            found[first].append(second)
-            found[second].append(first)
-    return {recording: others for recording, others in found.items() if others}
+@kernel
+def _choose_anchors(rows: Array, anchors: int, histogram: Array, weakness: Array, strong: Array) -> int:
+    for row in range(len(rows)):
+        bass = _BASS_HERTZ / FREQUENCY_STEP_HERTZ / (rows[row]["frequency"] + 1.0)
+        weakness[row] = min(int(2.0 * rows[row]["rank"] * (1 + bass * bass)), _WEAKEST)
+        histogram[weakness[row]] += 1
+    limit = total = count = 0
+    while limit <= _WEAKEST and total + histogram[limit] <= anchors:
+        total += histogram[limit]
+        limit += 1
+    for row in range(len(rows)):
+        strong[count] = row
+        count += weakness[row] < limit
+    return count
 
 
-def _packed_triples(parts: Sequence[Part], bits: np.uint64) -> Iterator[Array]:
-    """Each triple as one sortable integer: the top of its hash, then in the low `bits` its row across all parts."""
-    base = 0
-    for part in parts:
-        table = part.tables["peaks"]
-        short = np.diff(table.offsets) <= _SHORT_PEAKS
-        for first in range(0, len(table.rows), _CHUNK_PEAKS):
-            rows = table.rows[first : first + _CHUNK_PEAKS]
-            owners = table.offsets.searchsorted(np.arange(first, first + len(rows)), "right") - 1
-            keys, lowest = triples(rows, owners)
-            slots = owners[lowest]
-            kept = part.wanted[slots] & (short[slots] | (keys < np.uint64(2**64 // _THINNING)))
-            yield keys[kept] >> bits << bits | (lowest[kept] + base + first).astype(np.uint64)
-        base += len(table.rows)
+@kernel
+def _form_triples(rows: Array, weakness: Array, strong: Array, nearest: Array, found: Array) -> int:
+    count, reach = 0, _REACH_SECONDS / TIME_STEP_SECONDS
+    for place in range(len(strong)):
+        anchor, before, after, held = strong[place], place - 1, place + 1, 0
+        time = float(rows[anchor]["time"])
+        while held < 3 and after - before < _REACH_PEAKS:
+            back = time - rows[strong[before]]["time"] if before >= 0 else math.inf
+            on = rows[strong[after]]["time"] - time if after < len(strong) else math.inf
+            if min(back, on) > reach:
+                break
+            other = strong[before] if back < on else strong[after]
+            before, after = (before - 1, after) if back < on else (before, after + 1)
+            if weakness[other] < weakness[anchor] + (other < anchor):
+                nearest[held] = other
+                held += 1
+        for second in range(held):
+            for first in range(second):
+                _hash(rows, anchor, nearest[first], nearest[second], found, count)
+                count += 1
+    return count
 
 
-class Aligner:
-    """The triples of one recording, sorted, to find the offsets at which other recordings lie in it."""
+@kernel
+def _hash(rows: Array, low: int, middle: int, high: int, found: Array, place: int) -> None:
+    # Two strikes of one note are ordered by time, as their frequencies could fall either way.
+    for _ in range(2):
+        if _comes_after(rows, low, middle):
+            low, middle = middle, low
+        if _comes_after(rows, middle, high):
+            middle, high = high, middle
+    top = rows[high]["frequency"] + 1.0
+    key = int(math.log(top) / _FREQUENCY_CELL)
+    for row in (low, middle):
+        ratio = int(math.log(top / (rows[row]["frequency"] + 1.0)) / _RATIO_CELL + 2.5)
+        delay = (float(rows[row]["time"]) - float(rows[high]["time"])) * TIME_STEP_SECONDS
+        cells = int(math.log(1 + abs(delay) / _DELAY_KNEE_SECONDS) / _DELAY_CELL + 0.5)
+        key = (key * 1024 + ratio) * 64 + 32 + (cells if delay > 0 else -cells)
+    found[place]["key"] = np.uint64(key) * np.uint64(_HASH_MULTIPLIER) >> np.uint64(32)
+    found[place]["time"], found[place]["frequency"] = rows[high]["time"], rows[high]["frequency"]
 
-    def __init__(self, rows: Array) -> None:
-        keys, lowest = triples(rows)
-        order = np.argsort(keys)
-        self._keys, self._seconds = keys[order], rows["time"][lowest[order]] * TIME_STEP_SECONDS
 
-    def offsets(self, rows: Array, expected: float) -> list[float]:
-        """The seconds of this recording at which the other may start, likeliest first.
-
-        `rows` are the other's peaks. Votes near the `expected` offset count for more.
-        """
-        keys, lowest = triples(rows)
-        starts, stops = self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right")
-        stops = np.minimum(stops, starts + _MOST_REPEATS)
-        seconds = np.repeat(rows["time"][lowest] * TIME_STEP_SECONDS, stops - starts)
-        votes = np.sort(self._seconds[ranges(starts, stops)[0]] - seconds)
-        sizes = votes.searchsorted(votes + _OFFSET_SECONDS) - np.arange(len(votes))
-        counts = np.where(np.abs(votes - expected) < _APART_SECONDS, _EXPECTED_BONUS * sizes, sizes)
-        least = max(sizes.max(initial=0) // _VOTES_DIVISOR, 1)
-        found: list[float] = []
-        while len(found) < _MOST_OFFSETS and counts.max(initial=0) >= least:
-            best = counts.argmax()
-            found.append(float(votes[best + sizes[best] // 2]))
-            counts[np.abs(votes - found[-1]) < _APART_SECONDS] = 0
-            least = max(least, _LEAST_VOTES)
-        return found
+@kernel
+def _comes_after(rows: Array, one: int, other: int) -> bool:
+    ratio = (rows[one]["frequency"] + 1.0) / (rows[other]["frequency"] + 1.0)
+    return bool(one > other if abs(ratio - 1) < 2 * _RATIO_CELL else ratio > 1)

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Query
 
 from earmark.errors import LibraryError
-from earmark.library.duplicates import DuplicateGroup, duplicates
+from earmark.library.duplicates import DuplicateGroup, are_current, duplicates
 from earmark.perception.scale import words
 from earmark.storage import recordings
 from earmark.storage.catalogue import NoLibraryError
@@ -18,7 +18,7 @@ from earmark.web.services.surveys import MapPoint, Survey, places
 from earmark.web.services.uploads import Limits
 
 router = APIRouter(tags=["browsing"])
-_map, _duplicates = Survey(places), Survey(duplicates)
+_map, _duplicates = Survey(places), Survey(duplicates, are_current)
 
 
 @dataclass(frozen=True, kw_only=True)

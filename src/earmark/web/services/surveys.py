@@ -43,14 +43,16 @@ def places(snapshot: Snapshot) -> list[MapPoint]:
 
 
 class Survey(Generic[Result]):
-    """`make(snapshot)`, worked out once however many ask for it at the same time."""
+    """`make(snapshot)`, worked out once however many ask for it at the same time, and again unless it `holds`."""
 
-    def __init__(self, make: Callable[[Snapshot], Result]) -> None:
-        self._make, self._lock = make, threading.Lock()
+    def __init__(
+        self, make: Callable[[Snapshot], Result], holds: Callable[[Snapshot, Result], bool] = lambda *_: True
+    ) -> None:
+        self._make, self._holds, self._lock = make, holds, threading.Lock()
         self._made: WeakKeyDictionary[Snapshot, Result] = WeakKeyDictionary()
 
     def __call__(self, snapshot: Snapshot) -> Result:
         with self._lock:
-            if snapshot not in self._made:
+            if snapshot not in self._made or not self._holds(snapshot, self._made[snapshot]):
                 self._made[snapshot] = self._make(snapshot)
             return self._made[snapshot]

@@ -43,7 +43,7 @@ function pageOf(groups, first, ratingOf) {
 function copiesGroup(members, number, ratingOf) {
   const folders = foldersApart(members); // copies often have one name, in folders of one name
   const [first, ...others] = members.map((member, index) => ({ ...member, folder: folders[index].join("/") }));
-  const verdict = h("strong", others.some((other) => other.relation === "copy") ? "Highest bit rate" : "Longest");
+  const verdict = h("strong", `Keep: it ${first.reason}`);
   const lead = new Row({ ...first, start: 0, end: first.seconds }, { whole: true, verdict, facts: [quality(first)] });
   lead.element.classList.add("lead");
   lead.sound.side = "clip";
@@ -53,7 +53,8 @@ function copiesGroup(members, number, ratingOf) {
     )[0];
     const against = { ...lead.sound, start: first_start, end: first_end, label: "First" };
     const places = other.shared.map((range) => `In the first: ${span(range.first_start, range.first_end)}`);
-    const facts = [quality(other), ...(other.relation === "copy" ? [] : places)];
+    const why = dotted(other.safe_to_delete && "Safe to delete", other.reason);
+    const facts = [quality(other), ...(why ? [why] : []), ...(other.relation === "copy" ? [] : places)];
     const row = new Row(
       { ...other, start, end },
       { verdict: h("strong", RELATIONS[other.relation]), facts, against, ratingOf },

@@ -1,0 +1,199 @@
+"""Which of two versions of a recording to keep, and why.
+
+The tests go from what matters most to what matters least, and the first that tells the two apart decides. Each looks at
+the sound. What a file says of itself counts only at the end, and only as an upper bound on its quality.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from earmark.copies.duplicates.differences import LEAST_CELLS, Differences, Surplus
+from earmark.copies.duplicates.relations import SLACK_SECONDS
+from earmark.copies.duplicates.waveforms import Agreement
+from earmark.features.blocks import HOP_SECONDS
+
+SAME_SPEED = 0.005
+"""Turntables differ by less. Beyond it one of two versions is out of tune, and no file says which."""
+
+_LOSSLESS = ("pcm_s", "pcm_u", "pcm_f", "dsd", "flac", "alac", "ape", "wavpack", "tta", "tak", "mlp", "truehd", "wmalo")
+# These fill empty bands with noise of their own, so a starved encode can seem a third wider than its source.
+_FILLING_CODECS, _FILLED_CELLS = ("opus", "aac"), 13
+# The bit rate at which MP3 sounds about as good, for each bit of these codecs.
+_EFFICIENCY = {"opus": 1.6, "aac": 1.3, "vorbis": 1.3, "mp2": 0.75, "ac3": 0.75}
+_CLEARLY = 1.15  # times the other's bit rate
+# Under this for each channel, and of the other's rate, encoders leave holes.
+_STARVED_BITS, _STARVED_SHARE = 72_000, 0.75
+# Where two differ, the one that is louder so much more often has another part over it. Less may be an encoder's slip.
+_ADDED_RATIO, _LEAST_ADDED_DB = 3.0, 2.0
+# Fainter noise may be the recording's own, which a filter took from the other.
+_LEAST_NOISE_DB, _NOISIER_DB = -50.0, 6.0
+_DROPPED_NOISE_DB = -28.0  # a starved encoder may drop a recording's own hiss, if it is fainter than this
+_STEREO_SHARE = 0.25  # of the frames must be wider
+_LEAST_HOLES, _HOLES_RATIO = 0.002, 4.0
+_SAME_SAMPLES_DB, _ROUNDING_DB = -55.0, -68.0  # only the highest bit rates reach the first, and no codec the second
+# Times a file's bit rate. The estimate of shared bits counts a pure tone in several bins, which has given up to 1.35.
+_MORE_THAN_TONES, _SURELY_MORE = 1.5, 1.9
+# An encode shares 0.45 to 1 times its bit rate with its source, unless it had bits to spare and left almost no error.
+_DIRECT_SHARE, _SPARE_DB = 0.33, -40.0
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How a version is stored."""
+
+    codec: str
+    bit_rate: float
+    """Of its sound alone."""
+    rate: int
+    channels: int
+    bits: int
+    """The resolution that its samples use."""
+
+    @property
+    def is_lossless(self) -> bool:
+        return self.codec.startswith(_LOSSLESS)
+
+    @property
+    def capacity(self) -> float:
+        return math.inf if self.is_lossless else self.bit_rate
+
+
+class Verdict(NamedTuple):
+    """`worse` is 0 or 1 for the recording or the reference, and None if they are as good."""
+
+    worse: int | None
+    reason: str
+    """What is wrong with the worse one, in a few words."""
+    is_sure: bool = True
+
+
+def coarser(encodings: tuple[Encoding, Encoding]) -> int | None:
+    """Which of two is coded with so few bits that it must lack detail, if one is."""
+    low = int(encodings[1].capacity < encodings[0].capacity)
+    limit = min(_STARVED_BITS * encodings[low].channels, _STARVED_SHARE * encodings[1 - low].capacity)
+    return low if encodings[low].capacity < limit else None
+
+
+def verdict(
+    comparison: Differences, encodings: tuple[Encoding, Encoding], waveforms: Callable[[], Agreement | None]
+) -> Verdict:
+    """`waveforms` decodes both files again, and is called only if all else is equal."""
+    for test in (_shorter, _voiced_over, _dropouts, _noisier, _narrower_stereo, _narrower_band):
+        for worse in (0, 1):
+            if reason := test(_Rivals.of(comparison, encodings, worse)):
+                return Verdict(worse, reason)
+    return _by_coding((comparison.own, comparison.reference), encodings, waveforms())
+
+
+def advantage(comparison: Differences, own: Encoding, reference: Encoding) -> str | None:
+    """In what a whole copy is better than its reference, if in anything. It is then not safe to delete."""
+    reverse, rivals = (_Rivals.of(comparison, (own, reference), side) for side in (0, 1))
+    if own.channels > max(reference.channels, 2):
+        return "has more channels"
+    if comparison.own.stereo_seconds and not _noisier(reverse):
+        return "has wider stereo"
+    cells = comparison.own.spectrum_cells + (0 if _noisier(reverse) else comparison.own.steady_cells)
+    if cells > 1 and not _is_filled(rivals):
+        return "has frequencies that the first lacks"
+    if comparison.own.has_finer_detail:
+        return "has detail that the first's coding has lost"
+    return "has less noise" if _has_more_noise(rivals) else None
+
+
+class _Rivals(NamedTuple):
+    """A version that may be the worse one, the other, and the seconds that they share."""
+
+    own: Surplus
+    other: Surplus
+    encoding: Encoding
+    other_encoding: Encoding
+    seconds: float
+    is_stretched: bool
+    """Whether tempo and pitch were changed apart, which smears the sound of one of the two."""
+
+    @classmethod
+    def of(cls, comparison: Differences, encodings: tuple[Encoding, Encoding], side: int) -> Self:
+        sides, line = (comparison.own, comparison.reference), comparison.alignment
+        seconds, is_stretched = line.matched_frames * HOP_SECONDS, abs(line.tempo - line.pitch) > SAME_SPEED
+        return cls(sides[side], sides[1 - side], encodings[side], encodings[1 - side], seconds, is_stretched)
+
+
+def _shorter(rivals: _Rivals) -> str | None:
+    lacking = rivals.other.absent_seconds - rivals.own.absent_seconds
+    return f"lacks {lacking:.1f} s" if lacking > SLACK_SECONDS else None
+
+
+def _dropouts(rivals: _Rivals) -> str | None:
+    lacking = rivals.other.dropout_seconds
+    return f"drops out for {lacking:.2f} s" if lacking > 2 * rivals.own.dropout_seconds else None
+
+
+def _voiced_over(rivals: _Rivals) -> str | None:
+    is_louder = rivals.own.added_db > _ADDED_RATIO * rivals.other.added_db + _LEAST_ADDED_DB
+    return "has other sound over it" if is_louder and not rivals.is_stretched else None
+
+
+def _noisier(rivals: _Rivals) -> str | None:
+    may_be_dropped = coarser((rivals.encoding, rivals.other_encoding)) == 1 and rivals.own.noise_db < _DROPPED_NOISE_DB
+    return "has more noise" if _has_more_noise(rivals) and not may_be_dropped else None
+
+
+def _has_more_noise(rivals: _Rivals) -> bool:
+    return rivals.own.noise_db > max(rivals.other.noise_db + _NOISIER_DB, _LEAST_NOISE_DB)
+
+
+def _narrower_stereo(rivals: _Rivals) -> str | None:
+    if rivals.other_encoding.channels > max(rivals.encoding.channels, 2):
+        return "has fewer channels"
+    if rivals.other.stereo_seconds - rivals.own.stereo_seconds > _STEREO_SHARE * rivals.seconds:
+        return "is mono" if rivals.encoding.channels == 1 else "has less stereo"
+    return None
+
+
+def _narrower_band(rivals: _Rivals) -> str | None:
+    if rivals.other.spectrum_cells - rivals.own.spectrum_cells < LEAST_CELLS or _is_filled(rivals):
+        return None
+    reach = rivals.other.other_reaches_hertz
+    return f"lacks treble above {reach / 1000:.0f} kHz" if reach else "lacks bass"
+
+
+def _is_filled(rivals: _Rivals) -> bool:
+    """Whether the other's wider band can be the noise of an encoder that had fewer bits."""
+    is_starved = rivals.other_encoding.capacity * _CLEARLY < rivals.encoding.capacity
+    return (
+        rivals.other_encoding.codec in _FILLING_CODECS and is_starved and rivals.other.spectrum_cells <= _FILLED_CELLS
+    )
+
+
+def _by_coding(sides: tuple[Surplus, Surplus], encodings: tuple[Encoding, Encoding], same: Agreement | None) -> Verdict:
+    low = int(encodings[1].capacity < encodings[0].capacity)
+    small, large = encodings[low], encodings[1 - low]
+    is_same = same is not None and same.residual_db < _SAME_SAMPLES_DB
+    if is_same and small.is_lossless and small.bits != large.bits:
+        return Verdict(low if small.bits < large.bits else 1 - low, "has fewer bits in a sample")
+    if same and large.capacity > _CLEARLY * small.capacity:
+        shared, made = same.bits_a_second / max(small.capacity, 1), "decoded" if large.is_lossless else "encoded"
+        if shared > _SURELY_MORE or same.residual_db < _ROUNDING_DB:
+            return Verdict(1 - low, f"was {made} from the first")
+        if shared > (_MORE_THAN_TONES if large.is_lossless else _CLEARLY):
+            return Verdict(1 - low, f"seems to be {made} from the first", is_sure=False)
+    if is_same and (small.is_lossless or large.capacity < _CLEARLY * small.capacity):
+        return Verdict(None, "has the same samples")
+    if coarser(encodings) is None:
+        for side in (0, 1):  # noise in one looks like holes in the other, so this is never sure
+            if sides[side].holes > max(_LEAST_HOLES, _HOLES_RATIO * sides[1 - side].holes):
+                return Verdict(1 - side, "seems to have more holes from coding", is_sure=False)
+        is_distant = same and same.residual_db > _SPARE_DB and 0 < same.bits_a_second < _DIRECT_SHARE * small.capacity
+        if is_distant and not small.is_lossless:
+            return Verdict(1 - low, "seems to come from a coarser encode", is_sure=False)
+    if small.is_lossless:
+        return Verdict(None, "cannot be told from the first by its sound", is_sure=False)
+    if large.is_lossless:
+        return Verdict(low, "is lossy")
+    worth = [encoding.bit_rate * _EFFICIENCY.get(encoding.codec, 1) for encoding in (small, large)]
+    if worth[1] > _CLEARLY * worth[0]:
+        return Verdict(low, "has a lower bit rate")
+    is_equal = small.bit_rate == large.bit_rate
+    return Verdict(None if is_equal else low, "cannot be told from the first by its sound", is_sure=False)
