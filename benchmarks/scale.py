@@ -8,6 +8,7 @@
     python -m benchmarks.scale upkeep NAME      # on a library made above, such as files-100000: refresh, add one file
     python -m benchmarks.scale queries NAME     # a 5 s clip in an open library
     python -m benchmarks.scale identify NAME    # the trial's queries against it
+    python -m benchmarks.scale duplicates NAME  # `earmark duplicates` on it
 
 Memory is read from /proc, so this needs Linux.
 """
@@ -216,8 +217,15 @@ def identify(name: str) -> dict[str, float]:
     return trial.score(folder, results) | {"search_seconds": product.seconds["search"]}
 
 
+def duplicates(name: str) -> dict[str, float]:
+    """Through the Python API, because the command's status is 1 when there are none."""
+    return measured(sys.executable, "-c", f"import earmark; earmark.Library({str(HOME / name)!r}).duplicates()")
+
+
 def main() -> None:
-    steps = {step.__name__: step for step in (hours, analyses, feed, files, long, upkeep, queries, identify)}
+    steps = {
+        step.__name__: step for step in (hours, analyses, feed, files, long, upkeep, queries, identify, duplicates)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=steps)
     parser.add_argument("what", help="an amount, or the name of a library in $EARMARK_SCALE")
