@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import click
 from earmark.cli import FAILED, NOTHING_FOUND, options
 from earmark.cli.amounts import counted, duration
 from earmark.cli.output import clock, print_json, print_table, short_path, warn
+from earmark.cli.progress import ProgressBar
 from earmark.errors import AudioError
 
 if TYPE_CHECKING:
@@ -34,7 +36,13 @@ def command(
     """
     from earmark.library import Library
 
-    repeats = Library(library_path).repeats(under=under, min_seconds=min_seconds)
+    with ExitStack() as stack:
+        bar = ProgressBar(stack)
+        repeats = Library(library_path).repeats(
+            under=under,
+            min_seconds=min_seconds,
+            progress=lambda share: bar.show(share, "Finding repeats", f"Finding repeats: {share:.0%}"),
+        )
     if not repeats:
         warn(f"Nothing of {duration(min_seconds)} or more recurs.")
         raise click.exceptions.Exit(NOTHING_FOUND)
