@@ -1,7 +1,7 @@
 """The stretches that recur in a library, each with all of its places."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from earmark.audio import PathName, SoundTrack
 from earmark.copies.repeats.grouping import Occurrence, find_repeats
 from earmark.errors import AudioError, EarmarkError, nonempty
+from earmark.library.doubles import without_doubles
 from earmark.library.extract import extract_range
 from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot
@@ -66,8 +67,7 @@ def repeats(
             f"The least length of a repeat must be {_SHORTEST_SECONDS} second or more, not {min_seconds:g}."
         )
     parts = [part.having("peaks") for part in snapshot.parts(under)]
-    doubles = snapshot.doubles(number for part in parts for number in part.ids[part.wanted].tolist())
-    parts = [replace(part, wanted=part.wanted & ~np.isin(part.ids, doubles)) for part in parts]
+    parts = without_doubles(snapshot, parts)
     found = find_repeats(parts, min_seconds, progress or (lambda done: None)) if parts else []
     recordings = snapshot.recordings({place.recording for _, places in found for place in places})
     listed = [_repeat(seconds, places, recordings) for seconds, places in found]

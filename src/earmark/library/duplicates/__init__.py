@@ -5,13 +5,11 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
-from dataclasses import replace
-
-import numpy as np
 
 from earmark.audio import PathName
 from earmark.copies.duplicates.candidates import partners
 from earmark.cores import in_threads
+from earmark.library.doubles import without_doubles
 from earmark.library.duplicates.groups import Grouper
 from earmark.library.duplicates.results import Duplicate, DuplicateGroup, SharedWithFirst
 from earmark.library.duplicates.versions import Version
@@ -29,8 +27,7 @@ def duplicates(
     """See `Library.duplicates`."""
     show = progress or (lambda step, share: None)
     parts = [part.having("frames", "peaks") for part in snapshot.parts(under)]
-    doubles = snapshot.doubles(number for part in parts for number in part.ids[part.wanted].tolist())
-    parts = [replace(part, wanted=part.wanted & ~np.isin(part.ids, doubles)) for part in parts]
+    parts = without_doubles(snapshot, parts)
     links = partners(parts, lambda share: show("Finding candidates", share))
     recordings = snapshot.recordings(links)
     versions = {
