@@ -106,7 +106,7 @@ class Window:
 
     def add_envelope_evidence(self, part: Part, slots: Array, segments: Array, needed: float) -> None:
         """Add to the evidence of each resampled segment that is just under `needed`."""
-        short_by, change = needed - segments[:, EVIDENCE], np.abs(segments[:, PITCH] - 1)
+        short_by, change = needed - segments[:, EVIDENCE], np.abs(segments[:, [TEMPO, PITCH]] - 1).min(axis=1)
         for row in np.flatnonzero((short_by >= 0) & (short_by < _BORDERLINE_NATS) & (change > _LEAST_RESAMPLING)):
             frames = part.tables["frames"][slots[row]]
             segments[row, EVIDENCE] += envelope_evidence(self._envelopes, self.start, frames, segments[row])
