@@ -81,12 +81,12 @@ def short() -> dict[str, float]:
 def changes() -> dict[str, float]:
     """The share of 10 s excerpts whose recording comes first."""
     library, excerpts, figures = _library(), list(_excerpts(10, 10)), {}
-    for factor in (0.75, 0.8, 1.25, 1.33):
-        filters = {kind: f"rubberband={kind}={factor}" for kind in ("tempo", "pitch")}
-        for kind, change in {"speed": f"asetrate={round(support.RATE * factor)}", **filters}.items():
+    for factor, transposition in ((0.75, 0.794), (1.33, 1.26)):
+        filters = f"rubberband=tempo={factor}", f"rubberband=pitch={transposition}"
+        for change in (f"asetrate={round(support.RATE * factor)}", *filters):
             clips = [(support.transform(sound, "-af", change), support.RATE) for _, _, sound in excerpts]
             firsts = [[match.path for match in library.search(clip, same=True, top=1)] for clip in clips]
-            figures[f"{kind} {factor}"] = np.mean([a == [b[0]] for a, b in zip(firsts, excerpts, strict=True)])
+            figures[change] = np.mean([a == [b[0]] for a, b in zip(firsts, excerpts, strict=True)])
     return figures
 
 
