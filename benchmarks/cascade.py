@@ -1,4 +1,4 @@
-"""What the cascade loses against a search that sees everything: `python -m benchmarks.cascade`."""
+"""What the cascade loses of aligned passages against a search that sees everything: `python -m benchmarks.cascade`."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -10,15 +10,16 @@ import numpy as np
 from benchmarks.support import Material, standard_library
 from benchmarks.trials import identify, spoken
 from earmark import Cascade, Library
-from earmark.analysis import FRAMES, VOICE, analyse
 from earmark.arrays import Array
-from earmark.audio.decoder import Decoder
+from earmark.clips import read_sound
 from earmark.features.stretches import Stretches
+from earmark.passages.alignment import Aligner
 from earmark.passages.candidates import in_slots
 from earmark.passages.cascade import Passage, Search
-from earmark.perception.model import default_model
-from earmark.perception.speech import heard_part
+from earmark.perception.model import load_model
+from earmark.perception.speech import is_speech
 from earmark.perception.stages import slack_steps
+from earmark.perception.target import Target
 from earmark.storage.parts import Part
 from training.debian import audio_files
 
@@ -26,7 +27,7 @@ CLIPS = 40
 
 
 @dataclass(frozen=True)
-class FullSearch(Search):
+class FullAligner(Aligner):
     """Stage 0 proposes every place."""
 
     def windows(self) -> Array:
@@ -39,15 +40,22 @@ class FullSearch(Search):
         return np.concatenate(found)
 
 
+@dataclass(frozen=True)
+class FullSearch(Search):
+    def aligner(self, clip: Stretches) -> Aligner:
+        return FullAligner(**vars(super().aligner(clip)))
+
+
 def clip_of(path: Path) -> Stretches:
-    return heard_part(analyse(Decoder(path), [FRAMES, VOICE]).tables)[1]
+    return read_sound(path).features
 
 
 def best_passages(parts: Sequence[Part], clip: Stretches, cascade: Cascade | None, min_score: float) -> list[Passage]:
     """The best ten by `cascade`, or with none, of all that stage 3 could be shown."""
     everything = Cascade(max_means=np.inf, max_rough=np.inf, finalists=10**9)
-    search = (Search if cascade else FullSearch)(parts, clip, default_model(clip), cascade or everything, 10)
-    return search.run(min_score, lambda *stage: None)
+    model = load_model("speech" if is_speech(clip) else "frames")
+    search = (Search if cascade else FullSearch)(parts, Target([clip]), model, cascade or everything, 10)
+    return [passage for passage in search.run(min_score, lambda *stage: None) if passage.score >= min_score][:10]
 
 
 def kept(wanted: Sequence[Passage], found: Sequence[Passage]) -> list[bool]:

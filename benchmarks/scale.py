@@ -6,7 +6,7 @@
     python -m benchmarks.scale files 100000     # one-second files
     python -m benchmarks.scale long 10          # one file of that many hours
     python -m benchmarks.scale upkeep NAME      # on a library made above, such as files-100000: refresh, add one file
-    python -m benchmarks.scale queries NAME     # a 5 s clip in an open library
+    python -m benchmarks.scale queries NAME     # a 3 s clip in an open library
     python -m benchmarks.scale identify NAME    # the trial's queries against it
     python -m benchmarks.scale duplicates NAME  # `earmark duplicates` on it
 
@@ -37,6 +37,8 @@ from earmark.audio import RATE, Facts
 from earmark.audio.decoder import read
 from earmark.audio.files import FileState
 from earmark.copies.stored import FREQUENCY_STEP_HERTZ
+from earmark.features.windows.inputs import WINDOW_STEPS
+from earmark.features.windows.stored import DIMENSIONS
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, writing
 from training.debian import audio_files
@@ -150,6 +152,9 @@ def altered_analysis(tables: dict[str, np.ndarray], random: np.random.Generator)
         tint = random.integers(-3, 4, rows.shape[1], np.int16)
         rows = (rows + tint).clip(limits.min, limits.max).astype(rows.dtype)
         altered[name] = rows.reshape(tables[name].shape)
+    # Each version's windows lean another way, so that the index does not see the same vectors over and over.
+    lean = np.pad(random.normal(0, 6, DIMENSIONS), (0, WINDOW_STEPS))
+    altered["windows"] = (tables["windows"] + lean).clip(-128, 127).astype(np.int8)
     for name in ("summary", "drift"):
         altered[name] = (tables[name] * random.normal(1, 0.05, tables[name].shape)).astype(tables[name].dtype)
     return altered
@@ -198,7 +203,7 @@ def upkeep(name: str) -> dict[str, float]:
 
 def queries(name: str) -> dict[str, float]:
     """Medians and the slowest, after one pass that warms the disk's cache."""
-    library, clips, figures = earmark.Library(HOME / name), excerpts(recordings(), 5, 20), {}
+    library, clips, figures = earmark.Library(HOME / name), excerpts(recordings(), 3, 20), {}
     asks = {"search": library.search, "same": lambda clip: library.search(clip, same=True), "similar": library.similar}
     for kind, ask in asks.items():
         times = []

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.trials import airings, broadcast, collection, identify, neighbours, ratings, repeats, spoken
+from benchmarks.trials import airings, broadcast, collection, events, identify, neighbours, ratings, repeats, spoken
 
 TRIALS = {
     "identify": identify.run,
@@ -11,6 +11,10 @@ TRIALS = {
     "repeats": repeats.run,
     "collection": collection.run,
     "spoken": spoken.run,
+    "events": events.run,
+    "examples": partial(events.run, together=True),
+    "drums": partial(events.run, name="drums"),
+    "effects": partial(events.run, name="effects"),
     "genres": partial(neighbours.run, name="genres"),
     "sounds": partial(neighbours.run, name="sounds"),
     "ratings": ratings.run,

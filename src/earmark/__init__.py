@@ -13,22 +13,38 @@ from earmark.errors import EarmarkError
 if TYPE_CHECKING:
     from earmark.evaluation.experiment import evaluate
     from earmark.library import Library
+    from earmark.library.example_tables import read_examples
+    from earmark.library.queries import Example
     from earmark.library.results import Match, Neighbour
     from earmark.pairs.compare import SoundPair, compare
     from earmark.pairs.train import train
     from earmark.passages.settings import Cascade
 
 __version__ = "0.1.0"
-__all__ = ["Cascade", "EarmarkError", "Library", "Match", "Neighbour", "SoundPair", "compare", "evaluate", "train"]
+__all__ = [
+    "Cascade",
+    "EarmarkError",
+    "Example",
+    "Library",
+    "Match",
+    "Neighbour",
+    "SoundPair",
+    "compare",
+    "evaluate",
+    "read_examples",
+    "train",
+]
 
 _HOMES = {
     "Cascade": "earmark.passages.settings",
+    "Example": "earmark.library.queries",
     "Library": "earmark.library",
     "Match": "earmark.library.results",
     "Neighbour": "earmark.library.results",
     "SoundPair": "earmark.pairs.compare",
     "compare": "earmark.pairs.compare",
     "evaluate": "earmark.evaluation.experiment",
+    "read_examples": "earmark.library.example_tables",
     "train": "earmark.pairs.train",
 }
 

@@ -60,11 +60,13 @@ class Extractor:
         return dict(self.code.LAYOUT)
 
 
+_FEATURES = Path(__file__).parent / "features"
 FRAMES = Extractor("frames", 1, "earmark.features.stored")
-VOICE = Extractor("voice", 1, "earmark.features.voice", Path(__file__).parent / "features" / "voice.npz")
+VOICE = Extractor("voice", 1, "earmark.features.voice", _FEATURES / "voice.npz")
 PEAKS = Extractor("peaks", 1, "earmark.copies.stored")
 NEIGHBOURS = Extractor("neighbours", 1, "earmark.neighbours.stored")
-EXTRACTORS: tuple[Extractor, ...] = (FRAMES, VOICE, PEAKS, NEIGHBOURS)
+WINDOWS = Extractor("windows", 1, "earmark.features.windows.stored", _FEATURES / "windows" / "network.npz")
+EXTRACTORS: tuple[Extractor, ...] = (FRAMES, VOICE, PEAKS, NEIGHBOURS, WINDOWS)
 """What a library keeps of each recording."""
 
 
@@ -73,8 +75,9 @@ def indexers() -> Sequence[Indexer]:
     from earmark.copies import index as copies
     from earmark.neighbours import index as neighbours
     from earmark.passages import index as passages
+    from earmark.passages import window_index
 
-    return passages.INDEXER, copies.INDEXER, neighbours.INDEXER
+    return passages.INDEXER, window_index.INDEXER, copies.INDEXER, neighbours.INDEXER
 
 
 def registry() -> Registry:

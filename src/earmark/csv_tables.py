@@ -75,13 +75,26 @@ class Row:
 def read_table(path: str | PathLike[str], required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The rows of a table. Columns are named in lower case, and every row has a value in each `required` one."""
     table = Path(nonempty(path))
-    lines = io.StringIO(_text(table), newline="").readlines()
+    if (rows := rows_under(table, read_lines(table), required, optional)) is None:
+        raise TableError(
+            f"{table}: no row has the headings {', '.join(required)}. Add them, and save the table as CSV."
+        )
+    return rows
+
+
+def read_lines(table: Path) -> list[str]:
+    """The lines of a table's text, with their ends."""
+    return io.StringIO(_text(table), newline="").readlines()
+
+
+def rows_under(table: Path, lines: list[str], required: Sequence[str], optional: Sequence[str]) -> list[Row] | None:
+    """As `read_table`, or None if no line has the `required` headings."""
     for number, line in enumerate(lines):
         for separator in ",;\t":
             headings = [_heading(cell) for cell in line.split(separator)]
             if set(required) <= set(headings):
                 return _rows(table, lines, number, separator, required, optional)
-    raise TableError(f"{table}: no row has the headings {', '.join(required)}. Add them, and save the table as CSV.")
+    return None
 
 
 def _text(table: Path) -> str:
@@ -132,10 +145,11 @@ def write_table(file: TextIO, headings: Sequence[str], rows: Iterable[Iterable[o
     Text that a spreadsheet would take for a formula gets a quote in front, which `Row.text` takes off again.
     """
     writer = csv.writer(file)
-    writer.writerow(map(_guarded, headings))
-    writer.writerows(map(_guarded, row) for row in rows)
+    writer.writerow(map(guarded, headings))
+    writer.writerows(map(guarded, row) for row in rows)
 
 
-def _guarded(cell: object) -> object:
+def guarded(cell: object) -> object:
+    """The cell, with a quote in front if a spreadsheet would take it for a formula."""
     cell = str(cell) if isinstance(cell, PathLike) else cell
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -23,6 +23,10 @@ class SilentClipError(AudioError):
     """A clip holds only silence, which is no evidence of anything."""
 
 
+class InaudibleClipError(SilentClipError):
+    """What stands out in a clip is ultrasound or infrasound, which earmark does not hear."""
+
+
 class LibraryError(EarmarkError):
     """A library is missing, damaged, of a newer format, or cannot be written."""
 

@@ -115,7 +115,7 @@ def test_a_new_extractor_takes_one_entry(before, monkeypatch, tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("partly_completed", [False, True])
 def test_a_recording_is_found_by_the_analyses_that_it_has(before, monkeypatch, tmp_path, name, partly_completed):
-    general = passages(Library(), model="general")
+    frames = passages(Library(), model="frames")
     revise(monkeypatch, name)
     library, lacking = Library(), tmp_path / "drive/01.wav"
     unplug(lacking.parent)
@@ -128,8 +128,8 @@ def test_a_recording_is_found_by_the_analyses_that_it_has(before, monkeypatch, t
         found = passages(library, model=model)
         assert ("01.wav" in found) == (name != "frames")
         assert ("02.wav" in found) == (name != "frames" or partly_completed)
-        if name == "voice":
-            assert found["01.wav"] == general["01.wav"]
+        if (name, model) in [("voice", "speech"), ("windows", "general")]:
+            assert found["01.wav"] == frames["01.wav"]
 
 
 def test_voice_rows_line_up_in_a_part_where_some_are_lacking(before, monkeypatch, tmp_path):

@@ -79,7 +79,8 @@ def same_tables(one, other):
 
 def is_true_to_its_files(library):
     snapshot = library.store.snapshot()
-    return all(same_tables(snapshot.tables(r.id), analyse(Decoder(r.sound)).tables) for r in snapshot.listing())
+    decoders = {recording.id: Decoder(recording.sound, treble=True) for recording in snapshot.listing()}
+    return all(same_tables(snapshot.tables(n), analyse(one, treble=one.treble).tables) for n, one in decoders.items())
 
 
 def found_at(library, seed, seconds=2):

@@ -62,9 +62,11 @@ def test_an_excerpt_comes_first_whatever_its_rate_gain_and_codec(library, rate, 
     assert best.score >= 3.5
 
 
-def test_with_no_threshold_results_are_many_in_order_and_apart(library):
-    matches = library.search((sweep(99), RATE), top=25, min_score=1)
-    assert len(matches) == 25
+@pytest.mark.parametrize(("model", "least"), [("frames", 25), ("paper", 25), ("general", 7)])
+def test_with_no_threshold_results_are_many_in_order_and_apart(library, model, least):
+    """The general model lists a whole piece of music once."""
+    matches = library.search((sweep(99), RATE), top=25, min_score=1, model=model)
+    assert len(matches) >= least
     assert all(a.score > b.score for a, b in itertools.pairwise(matches))
     for a, b in itertools.combinations(matches, 2):
         assert a.path != b.path or a.end <= b.start or b.end <= a.start
@@ -109,9 +111,12 @@ def test_each_stage_takes_what_the_one_before_gave(library, folder):
     stages = []
     cascade = earmark.Cascade(candidates=12, finalists=3)
     library.search((sweep(99), RATE), under=folder / "show.flac", explain=stages.append, cascade=cascade)
-    assert [stage.name for stage in stages] == ["analysis", "copies", "0 index", "1 means", "2 DTW", "3 model"]
-    assert [stage.candidates_in for stage in stages[3:]] == [stage.candidates_out for stage in stages[2:5]]
-    assert (stages[2].candidates_out, stages[4].candidates_out) == (12, 3)
+    analysis, copies, index, means, warp, events, model = stages
+    assert [stage.name for stage in (analysis, copies, events, model)] == ["analysis", "copies", "events", "3 model"]
+    assert [stage.name for stage in (index, means, warp)] == ["0 index", "1 means", "2 DTW"]
+    assert (means.candidates_in, warp.candidates_in) == (index.candidates_out, means.candidates_out)
+    assert (index.candidates_out, warp.candidates_out, events.candidates_out) == (12, 3, 3)
+    assert model.candidates_in == warp.candidates_out + events.candidates_out
 
 
 @pytest.mark.parametrize("name", ["max_means", "max_rough"])

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from earmark.neighbours import collection as ranking
 from earmark.neighbours import index
-from earmark.neighbours.collection import Collection, Example, smallest
+from earmark.neighbours.collection import Collection, Summary, smallest
 from earmark.neighbours.flat_map import flat_map
 from earmark.neighbours.layout import CEPSTRAL_STATISTICS, CEPSTRAL_STEP, STATISTICS
 from earmark.neighbours.space import START_FILE
@@ -40,13 +40,13 @@ def tables_of(sounds):
 
 def precision(sounds, kinds):
     collection = Collection.of(sounds)
-    return np.mean([nearest(collection, Example(sounds[i], i))[0] % kinds == i % kinds for i in range(60)])
+    return np.mean([nearest(collection, Summary(sounds[i], i))[0] % kinds == i % kinds for i in range(60)])
 
 
 def test_wmfcc_distance_is_euclidean():
     sounds = clouds(1100)
     rows = np.vstack([sound["wmfcc_summary"] for sound in sounds]) * CEPSTRAL_STEP
-    distances = Collection.of(sounds).distances(Example(sounds[7]), "wmfcc")
+    distances = Collection.of(sounds).distances(Summary(sounds[7]), "wmfcc")
     np.testing.assert_allclose(distances, cdist(rows[7:8], rows)[0], rtol=1e-5)
 
 
@@ -60,15 +60,15 @@ def test_company_finds_kinds_that_noise_hides(monkeypatch):
 def test_a_short_list_is_the_start_of_a_long_one():
     sounds = clouds(500)
     collection = Collection.of(sounds)
-    ids, distances = nearest(collection, Example(sounds[3], 3), top=1000)
+    ids, distances = nearest(collection, Summary(sounds[3], 3), top=1000)
     assert sorted(ids) == [i for i in range(500) if i != 3]
     assert (np.diff(distances) >= 0).all()
-    assert nearest(collection, Example(sounds[3], 3), top=7)[0].tolist() == ids[:7].tolist()
+    assert nearest(collection, Summary(sounds[3], 3), top=7)[0].tolist() == ids[:7].tolist()
 
 
 def test_a_copy_from_outside_finds_its_original_first():
     sounds = clouds(500)
-    ids, distances = nearest(Collection.of(sounds), Example(sounds[42]))
+    ids, distances = nearest(Collection.of(sounds), Summary(sounds[42]))
     assert ids[0] == 42
     assert distances[0] < 1e-4 < distances[1]
 
@@ -76,7 +76,7 @@ def test_a_copy_from_outside_finds_its_original_first():
 def test_a_heap_of_duplicates_has_finite_distances_and_a_fixed_order():
     sounds = clouds(1) * 400 + clouds(5, seed=1)
     collection = Collection.of(sounds)
-    ids, distances = nearest(collection, Example(sounds[0], 0), top=404)
+    ids, distances = nearest(collection, Summary(sounds[0], 0), top=404)
     assert sorted(ids[-5:]) == list(range(400, 405))
     assert distances[-6] < 1e-3 < distances[-5] <= distances[-1] < np.inf
     assert smallest(np.array([2, 1, np.inf, 1, 1], np.float32), 2).tolist() == [1, 3]
@@ -91,7 +91,7 @@ def test_parts_and_removed_recordings_make_no_difference(method):
         tables = tables_of([sounds[i] for i in ids])
         parts.append(Part(ids, ids < 80, tables, {index.NAME: index.build(tables, whole.space, {})}))
     expected, found = (
-        nearest(c, Example(sounds[1], 1), method=method) for c in (whole, Collection(parts, whole.space))
+        nearest(c, Summary(sounds[1], 1), method=method) for c in (whole, Collection(parts, whole.space))
     )
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
@@ -100,7 +100,7 @@ def test_a_kind_that_came_after_the_fit_is_still_told_apart():
     space, later = Collection.of(clouds(300, kinds=2)).space, clouds(100, seed=1)
     tables = tables_of(later)
     part = Part(np.arange(100), np.ones(100, bool), tables, {index.NAME: index.build(tables, space, {})})
-    assert all((nearest(Collection([part], space), Example(later[i], i))[0] % 5 == i).all() for i in range(5))
+    assert all((nearest(Collection([part], space), Summary(later[i], i))[0] % 5 == i).all() for i in range(5))
 
 
 def test_a_large_library_is_fitted_to_a_sample_of_all_its_parts():
@@ -113,7 +113,7 @@ def test_a_large_library_is_fitted_to_a_sample_of_all_its_parts():
 
 def test_several_examples_find_both_kinds_and_unlike_drops_one():
     sounds = clouds(100)
-    collection, examples = Collection.of(sounds), [Example(sounds[i], i) for i in (0, 1, 6)]
+    collection, examples = Collection.of(sounds), [Summary(sounds[i], i) for i in (0, 1, 6)]
     ids = nearest(collection, *examples[:2], top=38)[0]
     assert set(ids) == {i for i in range(2, 100) if i % 5 < 2}
     ids = nearest(collection, *examples[:2], unlike=examples[2:], top=100)[0]

@@ -3,8 +3,8 @@ import pytest
 from scipy.signal import resample_poly
 
 from earmark.audio import RATE
+from earmark.clips import read_sound
 from earmark.features.stretches import Stretches
-from earmark.pairs.sounds import read_sound
 from earmark.perception.distances import DISTANCES, measure
 from earmark.perception.profiles import PROPERTIES, Profiles
 from tests import sounds

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from earmark.audio import RATE
+from earmark.clips import read_sound
 from earmark.errors import ModelError
 from earmark.features.stretches import Stretches
-from earmark.pairs.sounds import read_sound
 from earmark.perception.model import SHIPPED, load_model
 from earmark.perception.scale import Scale, words
 from tests import sounds
@@ -76,5 +76,5 @@ def test_a_damaged_model_is_refused(tmp_path, change, cause):
 
 def test_what_is_no_model_is_refused_with_the_way_out(tmp_path):
     for path in ("speach", tmp_path, sounds.write(tmp_path / "tone.wav", sounds.tone(440))):
-        with pytest.raises(ModelError, match="Give 'speech', 'general' or a file"):
+        with pytest.raises(ModelError, match="Give general, speech, paper, frames or a file"):
             load_model(path)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from earmark.audio import RATE
-from earmark.pairs.sounds import read_sound
+from earmark.clips import read_sound
 from earmark.perception.speech import is_speech
 from tests import sounds
 from tests.features.test_voice import say

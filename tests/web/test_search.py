@@ -5,7 +5,7 @@ import os
 import pytest
 from starlette.requests import ClientDisconnect, Request
 
-from earmark import Library
+from earmark import Example, Library
 from earmark.web.disconnects import unless_left
 from tests.sounds import music, write
 
@@ -135,3 +135,18 @@ def test_work_is_dropped_when_its_client_has_gone():
         return waiting.cancelled()
 
     assert asyncio.run(visit())
+
+
+def test_examples_and_counter_examples_are_those_of_the_library(client, library, ids, recordings, jingle):
+    clip = client.post("/api/clips", content=jingle.read_bytes()).json()["id"]
+    like, unlike = [f"clip:{clip}", f"recording:{ids['alpha.flac']}@1-3.5"], [f"recording:{ids['beta.ogg']}"]
+    found = client.get("/api/search", params={"like": like, "unlike": unlike, "min_score": 1, "top": 2})
+    alpha, beta = Example(recordings / "tunes/alpha.flac", 1, 3.5), recordings / "tunes/beta.ogg"
+    expected = library.search(jingle, alpha, unlike=beta, min_score=1, top=2)
+    assert [(one["recording"], one["start"]) for one in found.json()] == [(m.recording, m.start) for m in expected]
+    assert (len(expected), found.headers["Earmark-More"]) == (2, "true")
+
+
+@pytest.mark.parametrize(("example", "status"), [("alpha.flac", 422), ("recording:999", 404), ("recording:1@5-2", 422)])
+def test_a_bad_example_is_refused(client, example, status):
+    assert client.get("/api/search", params={"like": example}).status_code == status

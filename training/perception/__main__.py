@@ -1,6 +1,6 @@
 """Rebuild the shipped models, src/earmark/perception/models/*.json.
 
-    python -m training.perception [general] [speech]
+    python -m training.perception [probes] [frames] [general] [speech] [paper]
 
 It needs the public ratings in $EARMARK_DATA and the `flite` command, and fetches Debian packages.
 """
@@ -18,8 +18,9 @@ from earmark.perception.scale import SIMILAR, Scale
 from earmark.perception.selection import NAMED
 from earmark.perception.stages import Rough
 from training.listeners import rated
-from training.perception import anchors, material
+from training.perception import anchors, material, probes
 from training.perception.anchors import constructed, features
+from training.perception.kinds import general, paper
 
 # Under the 1 in 20 that is promised, to leave room for larger libraries. Retakes of words leave less room.
 FALSE_RATES = {"mfcc": 0.025, "voice": 0.03}
@@ -47,12 +48,12 @@ def _with_narrow_band(pairs: list[list[np.ndarray]], score: float) -> Examples:
     return constructed(((features(a), features(b)) for a, b in both), score)
 
 
-def general() -> Model:
-    """Weights from the listeners, by `earmark train`'s own procedure."""
+def frames() -> Model:
+    """Weights from the listeners, by `earmark train`'s own procedure, for the distances that need only frames."""
     examples = rated()[0]
-    model = run_training(examples, features=None, miss_rate=MISS_RATE).model
+    model = run_training(examples, features=NAMED["frames"], miss_rate=MISS_RATE).model
     alike = [examples[examples.similar], _with_narrow_band(list(material.second_hits()), 3.5)]
-    model = anchored(model.weights, "mfcc", material.general(), alike)
+    model = anchored(model.weights, "mfcc", material.music(), alike)
     midpoints = np.where(np.array(model.scale.seconds) > 2, TEXTURE_MARGIN, 1) * model.scale.midpoints
     return replace(model, scale=replace(model.scale, midpoints=np.maximum.accumulate(midpoints).tolist()))
 
@@ -68,6 +69,8 @@ def speech() -> Model:
 
 
 if __name__ == "__main__":
-    for build in (general, speech):
+    if "probes" in (sys.argv[1:] or ["probes"]):
+        probes.rebuild()
+    for build in (frames, general, speech, paper):
         if build.__name__ in (sys.argv[1:] or SHIPPED):
             build().save(SHIPPED[build.__name__])

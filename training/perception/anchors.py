@@ -8,14 +8,15 @@ from scipy.optimize import isotonic_regression
 
 import earmark
 from earmark.audio import RATE
+from earmark.clips import read_sound
 from earmark.features.stretches import Stretches
-from earmark.pairs.sounds import read_sound
 from earmark.passages.cascade import Search
 from earmark.perception import stages
 from earmark.perception.examples import Examples, measure_all
 from earmark.perception.model import Model
 from earmark.perception.recipes import gaps
 from earmark.perception.scale import Scale
+from earmark.perception.target import Target
 from training.perception.material import Material, damaged
 
 SECONDS = (0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48)
@@ -42,9 +43,10 @@ def joined(groups: list[Examples]) -> Examples:
 def best_passage(library: earmark.Library, clip: Stretches, model: Model) -> Stretches:
     """What a search with no threshold puts first."""
     snapshot = library.store.snapshot()
-    found = Search(snapshot.parts(), clip, model, earmark.Cascade(), 10).run(1, lambda *_: None)
+    found = Search(snapshot.parts(), Target([clip]), model, earmark.Cascade(), 10).run(1, lambda *_: None)
     span = found[0].span
-    return Stretches.cut(snapshot.tables(span.recording), np.array([span.start]), np.array([span.stop]))
+    whole = Stretches.whole(snapshot.tables(span.recording))
+    return Stretches.cut(whole.tables, np.array([span.start]), np.array([span.stop]))
 
 
 def chance(material: Material, model: Model) -> list[Examples]:

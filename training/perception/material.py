@@ -30,6 +30,7 @@ FOLDER = CACHE / "perception"
 LIBRARY_MUSIC = ("hyperrogue-music", "supertux-data", "widelands-data", "hedgewars-data")
 CLIP_MUSIC = ("colobot-common-sounds", "extremetuxracer-data", "marsshooter-data", "starfighter-data", "xmoto-data")
 CLIP_EFFECTS = ("lincity-ng-data", "scratch", "sonic-pi-samples", "ufoai-sound")
+UNHEARD_EFFECTS = ("hedgewars-data", "redeclipse-data")
 SPEECH = ("tuxpaint-stamps-default", "ktuberling-data", "klettres-data")
 LIBRARY_TONGUES = ("be", "bg", "el", "he", "hu", "lt", "ml", "ru", "uk")
 TALK_TONGUES = ("ca", "fr")
@@ -86,12 +87,18 @@ def _fresh(name: str) -> earmark.Library:
     return earmark.Library(FOLDER / name)
 
 
-def general() -> Material:
+def music() -> Material:
     """Music and effects, against the music of other games."""
-    library = _fresh("general")
+    library = _fresh("music")
     library.add(*_files(LIBRARY_MUSIC, music=True))
-    music, effects = _files(CLIP_MUSIC, music=True), _files(CLIP_EFFECTS, music=False)
-    return Material(library, [sounds(music, start=10, end=70), sounds(effects)])
+    tunes, effects = _files(CLIP_MUSIC, music=True), _files(CLIP_EFFECTS, music=False)
+    return Material(library, [sounds(tunes, start=10, end=70), sounds(effects)])
+
+
+def unheard_effects() -> list[np.ndarray]:
+    """Up to 5 s of each effect of two games that the embedding network never heard."""
+    paths = [path for path in _files(UNHEARD_EFFECTS, music=False) if not re.search(r"voice|music", str(path))]
+    return [sound for sound in sounds(paths, end=5) if len(sound) > 0.3 * RATE]
 
 
 def speech() -> Material:

@@ -19,10 +19,11 @@ _COLUMNS = {
 _NUMBERS = ("score", "start", "end")
 
 
-def as_table(batches: Batches) -> None:
-    """A table for each clip."""
+def as_table(batches: Batches, *, weak: bool = False) -> None:
+    """A table for each clip. `weak` marks matches that did not pass."""
     for matches in filter(None, batches):
-        print_table(list(_COLUMNS), map(_row, matches), title=short_path(Path(matches[0].query)), right=_NUMBERS)
+        rows = (_row(match, weak=weak) for match in matches)
+        print_table(list(_COLUMNS), rows, title=short_path(Path(matches[0].query)), right=_NUMBERS)
 
 
 def as_running_table(batches: Batches) -> None:
@@ -30,12 +31,12 @@ def as_running_table(batches: Batches) -> None:
     print_running_table(_COLUMNS, (_row(match) for matches in batches for match in matches), right=_NUMBERS)
 
 
-def _row(match: Match) -> Sequence[object]:
+def _row(match: Match, *, weak: bool = False) -> Sequence[object]:
     from earmark.perception.scale import words
 
     return (
         f"{match.score:.2f}",
-        "copy" if match.same else words(match.score),
+        "copy" if match.same else "weak" if weak else words(match.score),
         clock(match.start),
         clock(match.end),
         f"{clock(match.query_start)}-{clock(match.query_end)}",
@@ -66,32 +67,27 @@ def as_csv(batches: Batches) -> None:
     print_csv([field.name for field in fields(Match)], rows)
 
 
-def as_labels(batches: Batches) -> None:
-    """An Audacity label track for the recording."""
-    for matches in batches:
-        for match in matches:
-            _label(match.start, match.end, f"{Path(match.query).name} in {_name(match)} ({match.score:.2f})")
-
-
 def as_clip_labels(batches: Batches) -> None:
     """An Audacity label track for the clip."""
     for matches in batches:
         for match in matches:
-            _label(match.query_start, match.query_end, f"{_name(match)} at {clock(match.start)} ({match.score:.2f})")
+            text = f"{recording_name(match)} at {clock(match.start)} ({match.score:.2f})"
+            click.echo(label_line(match.query_start, match.query_end, text))
 
 
-def _name(match: Match) -> str:
+def recording_name(match: Match) -> str:
+    """The file's name, and the track if it has several."""
     return f"{match.path.name}, track {match.track}" if match.track else match.path.name
 
 
-def _label(start: float, end: float, text: str) -> None:
-    click.echo(f"{start:.3f}\t{end:.3f}\t{printable(text)}")
+def label_line(start: float, end: float, text: str) -> str:
+    """One line of an Audacity label track."""
+    return f"{start:.3f}\t{end:.3f}\t{printable(text)}"
 
 
 FORMATS: dict[str, Callable[[Batches], None]] = {
     "table": as_table,
     "json": as_json,
     "csv": as_csv,
-    "labels": as_labels,
     "clip-labels": as_clip_labels,
 }

@@ -80,6 +80,9 @@ library = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON Lines in place of a table.")
 under = one_folder("--under", metavar="FOLDER", help="Keep to the recordings in this folder.")
 model = click.option(
-    "--model", type=PATH_AS_TYPED, metavar="MODEL", help="'speech', 'general', or a file from `earmark train`."
+    "--model",
+    type=PATH_AS_TYPED,
+    metavar="MODEL",
+    help="general, speech, paper, frames, or a file from `earmark train`.",
 )
 plot = click.option("--plot", type=output_file(PLOT, ".png", ".svg", ".pdf"), help="Draw to a .png, .svg or .pdf file.")

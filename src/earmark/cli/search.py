@@ -7,21 +7,29 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
+import earmark
 from earmark.cli import FAILED, NOTHING_FOUND, options
+from earmark.cli.annotations import ANNOTATIONS, annotate
 from earmark.cli.batch import each_query
 from earmark.cli.clips import STDIN, clip_files
 from earmark.cli.index import index_with_progress
-from earmark.cli.matches import FORMATS, Batches, as_running_table
+from earmark.cli.matches import FORMATS, Batches, as_running_table, as_table
 from earmark.cli.output import warn
 from earmark.cli.pipes import stop_when_unread
 from earmark.errors import AudioError
 from earmark.library import Library
-from earmark.library.results import LEAST_COPY_SCORE, Match
+from earmark.library.results import LEAST_COPY_SCORE, Match, Matches
 from earmark.passages.settings import Cascade, Stage
+
+
+class _Question(NamedTuple):
+    label: str | None
+    like: Sequence[Any]
+    unlike: Sequence[Any]
 
 
 def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> Cascade:
@@ -36,7 +44,10 @@ def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence
 
 
 @click.command()
-@click.argument("clips", metavar="CLIP...", nargs=-1, required=True, type=options.PATH_AS_TYPED)
+@click.argument("clips", metavar="CLIP...", nargs=-1, type=options.PATH_AS_TYPED)
+@click.option("--together", is_flag=True, help="Take the clips as examples of one sound, not as a query each.")
+@click.option("--unlike", multiple=True, type=options.PATH_AS_TYPED, metavar="CLIP", help="What is not wanted.")
+@click.option("--examples", "tables", multiple=True, type=options.PATH, metavar="TABLE", help="Examples from a file.")
 @click.option("--same", is_flag=True, help="Only copies: the same recorded sound, however damaged.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="At most N results. By default ten, or all copies.")
 @click.option("--min-score", type=click.FloatRange(1, 4), default=2.5, metavar="S", help="2.5 by default; 1 shows all.")
@@ -47,62 +58,105 @@ def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence
 @options.model
 @click.option("--cascade", multiple=True, metavar="NAME=VALUE", callback=_cascade, help="Set a parameter of a stage.")
 @click.option("--explain", is_flag=True, help="Show each stage's candidates and time.")
-@click.option("--format", "form", type=click.Choice(list(FORMATS)), default="table", help="Labels are for Audacity.")
+@click.option("--format", "form", type=click.Choice([*FORMATS, *ANNOTATIONS]), default="table", help="How to write.")
+@click.option("--output", type=options.FOLDER, metavar="DIR", help="For labels or raven: a file for each recording.")
 @options.as_json
 @click.option("--by-time", is_flag=True, help="List a clip's results in order of time, as a log, not best first.")
-@click.option(
-    "--extract", "folder", type=options.FOLDER, metavar="DIR", help="Write each passage to DIR as a WAV file."
-)
+@click.option("--extract", "folder", type=options.FOLDER, metavar="DIR", help="Write each passage to DIR as a WAV.")
+@click.option("--pad", type=options.TIME, help="With --extract: keep this much more before and after.")
 @options.library
 def command(
     clips: Sequence[str],
+    together: bool,
+    unlike: Sequence[str],
+    tables: Sequence[Path],
     inside: Path | None,
     explain: bool,
     form: str,
+    output: Path | None,
     as_json: bool,
     by_time: bool,
     folder: Path | None,
+    pad: float | None,
     library_path: Path | None,
     **settings: Any,
 ) -> None:
     """Find a clip's copies, then the passages that sound like it.
 
     A folder stands for its audio files. The clip `-` is standard input. With --same, that may be a live stream: each
-    copy is written soon after it ends.
+    copy is written soon after it ends. --unlike and --examples may be repeated. A label track from Audacity or a
+    selection table from Raven serves as --examples, with its recording as the CLIP.
     """
-    if inside and settings["under"]:
-        raise click.UsageError("--in keeps to its own folder, so leave out --under.")
-    if not folder:
+    form, whole = "json" if as_json else form, settings["start"] is None and settings["end"] is None
+    for wrong, message in [
+        (not clips and not tables, "Give a clip, or --examples with a table."),
+        (tables and len(clips) > 1, "With --examples, the only CLIP is the recording that its labels belong to."),
+        (tables and not whole, "The examples have their own times, so leave out --start and --end."),
+        (inside and settings["under"], "--in keeps to its own folder, so leave out --under."),
+        (output and form not in ANNOTATIONS, "--output goes with --format labels or --format raven."),
+        (pad is not None and not folder, "--pad goes with --extract."),
+    ]:
+        if wrong:
+            raise click.UsageError(message)
+    if not folder and not output:
         stop_when_unread()
-    clips, library = clip_files(clips), Library(library_path)
+    questions, library = _questions(clips, unlike, tables, together, settings["same"]), Library(library_path)
     if inside:
         index_with_progress(library, [inside])
         settings["under"] = inside
-    live = settings["same"] and list(clips) == [STDIN] and settings["start"] is None and settings["end"] is None
-    batches = _follow(library, settings) if live else _search(library, clips, explain, settings)
+    if live := settings["same"] and list(clips) == [STDIN] and whole and not unlike:
+        batches = _follow(library, settings)
+    else:
+        batches = _search(library, questions, settings, explain=explain, weak=form == "table" and sys.stdout.isatty())
     if by_time:
         batches = (sorted(matches, key=lambda m: (round(m.query_start), m.path, m.start)) for matches in batches)
-    form = "json" if as_json else form
-    write = as_running_table if live and form == "table" else FORMATS[form]
-    write(_extracted(batches, folder) if folder else batches)
+    if folder:
+        batches = _extracted(batches, folder, pad or 0)
+    if form in ANNOTATIONS:
+        annotate(batches, ANNOTATIONS[form], output)
+    elif live and form == "table":
+        as_running_table(batches)
+    else:
+        FORMATS[form](batches)
 
 
-def _search(library: Library, clips: Sequence[str], explain: bool, settings: dict[str, Any]) -> Batches:
-    stages: list[list[Stage]] = [[] for _ in clips]
+def _questions(
+    clips: Sequence[str], unlike: Sequence[str], tables: Sequence[Path], together: bool, same: bool
+) -> list[_Question]:
+    away = clip_files(unlike)
+    if tables:
+        sets = earmark.read_examples(*tables, recording=next(iter(clips), None))
+        return [_Question(one.label, one.like, [*(() if same else one.unlike), *away]) for one in sets]
+    files = clip_files(clips)
+    return [_Question(None, group, away) for group in ([files] if together else [[file] for file in files])]
 
-    def work(number: int) -> list[Match]:
-        clip = sys.stdin.buffer if clips[number] == STDIN else clips[number]
-        return library.search(clip, explain=stages[number].append if explain else None, **settings)
 
-    for number, matches in each_query(range(len(clips)), work):
+def _search(
+    library: Library, questions: Sequence[_Question], settings: dict[str, Any], *, explain: bool, weak: bool
+) -> Batches:
+    stages: list[list[Stage]] = [[] for _ in questions]
+
+    def work(number: int) -> Matches:
+        label, like, unlike = questions[number]
+        clips = [sys.stdin.buffer if clip == STDIN else clip for clip in like]
+        told = stages[number].append if explain else None
+        return library.search(*clips, unlike=unlike, name=label, explain=told, **settings)
+
+    for number, matches in each_query(range(len(questions)), work):
+        name = questions[number].label or " + ".join(map(str, questions[number].like))
         for stage in stages[number]:
             counts = " -> ".join(f"{n:,}" for n in (stage.candidates_in, stage.candidates_out) if n is not None)
-            warn(f"{clips[number]}: {stage.name:<9}{counts:>22}{stage.seconds * 1000:9.1f} ms")
-        if not matches:
-            warn(f"{clips[number]}: {_nothing(settings['same'], settings['min_score'])}")
+            warn(f"{name}: {stage.name:<9}{counts:>22}{stage.seconds * 1000:9.1f} ms")
+        if not matches and weak and matches.weak:
+            warn(f"{name}: nothing scores {settings['min_score']:g} or more. These weak matches are the nearest.")
+            as_table([matches.weak], weak=True)
+        elif not matches:
+            warn(f"{name}: {_nothing(settings['same'], settings['min_score'])}")
         if gone := next((match.path for match in matches if not os.path.exists(match.path)), None):  # noqa: PTH110
             warn(f"{gone} is out of reach. Plug its drive in, or index the folder that it has moved to.")
         yield matches
+        if matches.more and settings["top"] is None:
+            warn(f"{name}: more passed than the {len(matches)} that are listed. --top N lists more.")
 
 
 def _nothing(same: bool, min_score: float) -> str:
@@ -122,7 +176,7 @@ def _follow(library: Library, settings: dict[str, Any]) -> Batches:
         raise click.exceptions.Exit(NOTHING_FOUND)
 
 
-def _extracted(batches: Batches, folder: Path) -> Iterator[Sequence[Match]]:
+def _extracted(batches: Batches, folder: Path, pad_seconds: float) -> Iterator[Sequence[Match]]:
     from earmark.library.extract import extract
 
     failed = False
@@ -130,7 +184,7 @@ def _extracted(batches: Batches, folder: Path) -> Iterator[Sequence[Match]]:
         yield matches
         for match in matches:
             try:
-                extract(match, folder)
+                extract(match, folder, pad_seconds=pad_seconds)
             except AudioError as error:
                 warn(f"Not extracted: {error}")
                 failed = True

@@ -13,7 +13,7 @@ from earmark.cores import in_threads
 from earmark.errors import AudioError, TableError
 from earmark.evaluation.labels import Labelled, read_labels
 from earmark.evaluation.scores import Scores, score
-from earmark.neighbours.collection import Collection, Example, smallest
+from earmark.neighbours.collection import Collection, Summary, smallest
 from earmark.neighbours.methods import METHODS, check_method
 from earmark.summaries import summarise
 
@@ -56,7 +56,7 @@ def evaluate(
 
     def rankings(method: str) -> Iterator[tuple[int, Integers]]:
         for query, tables in enumerate(summaries):
-            rows = smallest(collection.distances(Example(tables, query), method), len(files))
+            rows = smallest(collection.distances(Summary(tables, query), method), len(files))
             yield classes[query], classes[[query, *rows] if include_self else rows[sources[rows] != sources[query]]]
 
     longest = len(files) - (not include_self)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,10 +13,12 @@ from earmark.features.deltas import delta, pitch_delta
 from earmark.features.measured import SILENCE_DB
 from earmark.features.stored import CHROMA_STEP, decoded
 from earmark.features.voice import voice_vectors
+from earmark.features.windows.stored import at_steps, embeddings, loudness_of
 
 TABLES = ("frames", "chroma", "voice")
 RANGE_DB = 60  # levels further than this under a stretch's loudest frame all count as silence
 _DITHER_DB = -85
+_PROMINENT = 0.25  # of the greatest loudness: 20 dB under it
 _LINEAR_LEVELS = {"intensity": 10, "loudness": 30}  # decibels for a factor of ten
 
 
@@ -35,8 +38,11 @@ class Stretches:
 
     @classmethod
     def whole(cls, tables: Arrays) -> Self:
-        """All of one sound's tables as one stretch."""
-        return cls({name: tables[name] for name in TABLES}, np.array([0, len(tables["frames"])]))
+        """All of one sound's tables as one stretch. Its `windows`, if it has them, become a row for each step."""
+        rows = {name: tables[name] for name in TABLES}
+        if "windows" in tables:
+            rows["embedding"] = at_steps(tables["windows"], np.arange(len(tables["chroma"])))
+        return cls(rows, np.array([0, len(tables["frames"])]))
 
     @classmethod
     def cut(cls, tables: Arrays, starts: Integers, stops: Integers) -> Self:
@@ -44,13 +50,13 @@ class Stretches:
         steps, offsets = ranges(starts, stops)
         width = tables["frames"].shape[1]
         frames = tables["frames"].reshape(-1, STEP_FRAMES * width).take(steps, axis=0).reshape(-1, width)
-        slow = {name: tables[name].take(steps, axis=0) for name in TABLES[1:]}
+        slow = {name: rows.take(steps, axis=0) for name, rows in tables.items() if name != "frames"}
         return cls({"frames": frames, **slow}, offsets * STEP_FRAMES)
 
     @classmethod
     def joined(cls, groups: Sequence[Self]) -> Self:
         """The stretches of all `groups`, in order."""
-        tables = {name: np.concatenate([group.tables[name] for group in groups]) for name in TABLES}
+        tables = {name: np.concatenate([group.tables[name] for group in groups]) for name in groups[0].tables}
         return cls(tables, np.concatenate([[0], *(group.lengths for group in groups)]).cumsum())
 
     def __len__(self) -> int:
@@ -61,13 +67,22 @@ class Stretches:
         """Frames in each stretch."""
         return np.diff(self.offsets)
 
+    @cached_property
+    def embeddings(self) -> Floats:
+        """What each stretch is made of, as a vector of length 1: (stretches, `windows.stored.DIMENSIONS`)."""
+        return embeddings(self.tables["embedding"], self.offsets[:-1] // STEP_FRAMES)
+
     def select(self, chosen: Array) -> Self:
         """The stretches with these numbers, in this order."""
         return self.cut(self.tables, self.offsets[:-1][chosen] // STEP_FRAMES, self.offsets[1:][chosen] // STEP_FRAMES)
 
     def trimmed(self, *, range_db: float = 40) -> tuple[int, Self]:
         """A single stretch less the quiet at its ends, and the number of frames that went from its start."""
-        heard = np.flatnonzero(self["energy"] > -range_db)[[0, -1]] // STEP_FRAMES
+        loud = (self["energy"] > -range_db).reshape(-1, STEP_FRAMES).any(axis=1)
+        if "embedding" in self.tables:  # `energy` does not see the treble
+            loudness = loudness_of(self.tables["embedding"])
+            loud |= loudness > _PROMINENT * loudness.max()
+        heard = np.flatnonzero(loud)[[0, -1]]
         return int(heard[0]) * STEP_FRAMES, self.cut(self.tables, heard[:1], heard[1:] + 1)
 
     def __getitem__(self, name: str) -> Floats:

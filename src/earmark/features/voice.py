@@ -50,9 +50,14 @@ def voice_vectors(codes: Array) -> Floats:
 
 def speech_share(codes: Array) -> float:
     """How much of a sound is speech, from 0 to 1. Pauses count for neither side, and silence gives 0."""
+    return float(speech_shares(codes, np.array([0]))[0]) if len(codes) else 0.0
+
+
+def speech_shares(codes: Array, starts: Array) -> Array:
+    """The same for the rows from each of `starts` up to the next."""
     votes = codes[:, DIMENSIONS] / _FULL_SCALE
-    speech = (votes - _SURE).clip(min=0).sum() / (1 - _SURE)
-    return float(speech / (speech - votes.clip(max=0).sum() + _DOUBT_STEPS))
+    speech = np.add.reduceat((votes - _SURE).clip(min=0), starts) / (1 - _SURE)
+    return np.asarray(speech / (speech - np.add.reduceat(votes.clip(max=0), starts) + _DOUBT_STEPS))
 
 
 def is_spoken(codes: Array) -> Flags:

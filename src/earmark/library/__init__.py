@@ -24,9 +24,11 @@ if TYPE_CHECKING:
     from earmark.library.duplicates import DuplicateGroup
     from earmark.library.info import Info
     from earmark.library.log import Airing
+    from earmark.library.queries import AnyExample
     from earmark.library.repeats import Repeat
-    from earmark.library.results import Match, Neighbour
+    from earmark.library.results import Match, Matches, Neighbour
     from earmark.library.similar import SummarisedClip
+    from earmark.library.stored_sounds import WindowVectors
     from earmark.passages.settings import Cascade, Stage
 
 
@@ -90,8 +92,9 @@ class Library:
     @names_damage
     def search(
         self,
-        clip: Clip,
-        *,
+        clip: AnyExample,
+        *more: AnyExample,
+        unlike: Sequence[AnyExample] = (),
         same: bool = False,
         top: int | None = None,
         min_score: float = 2.5,
@@ -101,18 +104,32 @@ class Library:
         model: PathName | None = None,
         cascade: Cascade | None = None,
         explain: Callable[[Stage], None] | None = None,
-    ) -> list[Match]:
+        name: str | None = None,
+    ) -> Matches:
         """The copies of `clip` (or of its seconds from `start` to `end`), then the passages that sound like it.
 
-        `same` asks for copies alone. Without `top`, all copies are given, and similar passages fill the list to ten.
-        `explain` is called as each stage ends.
+        With `more` clips, all are examples of one sound, and `unlike` are examples of what it is not. An `Example` or
+        an earlier `Match` stands for a range. `same` asks for copies alone. Without `top`, all copies are given, and
+        similar passages fill the list to ten. `explain` is called as each stage ends. `name` is the results' `query`.
         """
+        from earmark.library.queries import Query, as_example, listed
         from earmark.library.search import search
 
-        return search(
-            self.store.snapshot(), clip, same=same, top=top, min_score=min_score, start=start, end=end, under=under,
-            model=model, cascade=cascade, explain=explain,
+        query = Query(
+            like=[as_example(one, start, end) for one in (clip, *more)],
+            unlike=[as_example(one) for one in listed(unlike)],
+            name=name, same=same, top=top, min_score=min_score, under=under, model=model, cascade=cascade,
+            explain=explain,
         )  # fmt: skip
+        return search(self.store.snapshot(), query)
+
+    @names_damage
+    def vectors(self, *clips: Clip, under: PathName | None = None) -> Iterator[WindowVectors]:
+        """The window vectors of each clip; with no clip, of every recording, or of those `under` a folder."""
+        from earmark.library.stored_sounds import recordings_under, vectors
+
+        snapshot = self.store.snapshot()
+        return (vectors(snapshot, clip) for clip in clips or recordings_under(snapshot, under))
 
     def follow(self, stream: BinaryIO, *, under: PathName | None = None) -> Iterator[Match]:
         """Copies in a stream that may have no end, each soon after it is over."""

@@ -1,6 +1,7 @@
 """What a search gives back. The fields are those of `--json` and of the HTTP API. Times are in seconds."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, is_dataclass
 from datetime import date, datetime
 from pathlib import Path
@@ -35,6 +36,15 @@ class Match:
     """Which sound track of the file it is, counted from 1. None unless the file has several."""
     heard: float | None = None
     """For a copy, the share of the whole recording's sound that is in the clip."""
+
+
+class Matches(list[Match]):
+    """The results of a search, best first."""
+
+    more: bool = False
+    """Whether the list was cut, and further places passed."""
+    weak: Sequence[Match] = ()
+    """When nothing passed, the nearest few that did not."""
 
 
 @dataclass(frozen=True, kw_only=True)

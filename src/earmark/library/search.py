@@ -1,58 +1,50 @@
 """A search: read the clip once, find its copies, then the passages that sound like it."""
 
 import math
-import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from earmark.analysis import FRAMES, VOICE, Analysis, analyse
+from earmark.analysis import Analysis
 from earmark.arrays import Floats
-from earmark.audio import RATE, Clip, PathName
-from earmark.audio.decoder import Decoder
-from earmark.errors import AudioError, EarmarkError, SilentClipError
-from earmark.features.blocks import STEP_FRAMES, STEP_SECONDS, WINDOW
+from earmark.audio.decoder import Decoder, clip_name
+from earmark.clips import Sound, analyse_clip
+from earmark.errors import SilentClipError
+from earmark.features.blocks import STEP_SECONDS, WINDOW
 from earmark.features.measured import decibels
 from earmark.features.stretches import is_silent
 from earmark.features.waveform import levels
 from earmark.library.copies import CLIP, copies_of, stream_copies
-from earmark.library.results import Match
+from earmark.library.queries import Example, Query
+from earmark.library.results import Match, Matches
+from earmark.library.stored_sounds import recording_of, stored_sound, stored_steps
 from earmark.passages.candidates import Span
-from earmark.passages.cascade import Passage, Search, with_fallback
+from earmark.passages.cascade import Passage, Search
+from earmark.passages.choice import with_default_model
 from earmark.passages.settings import Cascade, Stage
-from earmark.perception.model import default_model, load_model
-from earmark.perception.speech import heard_part
+from earmark.perception.model import load_model
+from earmark.perception.target import Target
 from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot
 
 DEFAULT_TOP = 10
+WEAK_MATCHES = 3
 LONGEST_CLIP_SECONDS = 3600
+_HIGHEST_PLAIN_RATE = 48_000
 
 
-@dataclass
-class _Reading:
-    """A clip's chunks, with a watch on its length and on whether it holds any sound."""
+class _Seconds(NamedTuple):
+    """Of a recording."""
 
-    decoder: Decoder
-    longest_seconds: float
-    seconds: float = 0.0
+    recording: int
+    start: float
+    end: float
 
-    def __iter__(self) -> Iterator[Floats]:
-        silent = True
-        for chunk in self.decoder:
-            self.seconds += len(chunk) / RATE
-            if self.seconds > self.longest_seconds:
-                raise AudioError(
-                    self.decoder.name,
-                    "a clip may be an hour long in a search for similar passages."
-                    " Choose a part with --start and --end, or look for its copies with --same.",
-                )
-            silent = silent and is_silent(decibels(levels(np.pad(chunk, (0, WINDOW), "edge")).energy))
-            yield chunk
-        if silent:
-            raise SilentClipError(self.decoder.name, "the clip is silent, so there is nothing to search for")
+    def hold(self, match: Match) -> bool:
+        return match.recording == self.recording and self.start <= (match.start + match.end) / 2 <= self.end
 
 
 @dataclass
@@ -68,73 +60,127 @@ class _Stopwatch:
         self.began = time.perf_counter()
 
 
-def search(
-    snapshot: Snapshot,
-    clip: Clip,
-    *,
-    same: bool,
-    top: int | None,
-    min_score: float,
-    start: float | None,
-    end: float | None,
-    under: PathName | None,
-    model: PathName | None,
-    cascade: Cascade | None,
-    explain: Callable[[Stage], None] | None,
-) -> list[Match]:
+def search(snapshot: Snapshot, query: Query) -> Matches:
     """See `Library.search`."""
-    if top is not None and top < 1:
-        raise EarmarkError(f"top must be 1 or more, not {top}")
-    if not 1 <= min_score <= 4:
-        raise EarmarkError(f"the least score must lie from 1 to 4, not {min_score}")
-    chosen, parts, lap = None if model is None else load_model(model), snapshot.parts(under), _Stopwatch(explain)
-    reading = _Reading(Decoder(clip, start=start, end=end), math.inf if same else LONGEST_CLIP_SECONDS)
-    name, offset = reading.decoder.name, start or 0.0
-    if same:
-        copies = sorted(stream_copies(snapshot, reading, name=name, under=under), key=lambda copy: -copy.score)
-    else:
-        analysis = analyse(reading, (FRAMES, VOICE, CLIP))
-        lap("analysis")
-        copies = copies_of(snapshot, analysis, name=name, under=under)
-    own = snapshot.recording_at(clip) if isinstance(clip, str | os.PathLike) else None
-    itself = [] if own is None else [(own.id, offset, offset + reading.seconds)]
-    copies = [copy for copy in copies if not any(_lies_in(copy, *place) for place in itself)]
-    matches = [copy for copy in copies if copy.score >= min_score][:top]
-    lap("copies", None, len(matches))
-
-    if not same and (room := (top or DEFAULT_TOP) - len(matches)) > 0:
-        places = [*itself, *((copy.recording, copy.start, copy.end) for copy in copies)]
-        known = snapshot.recordings(id_ for id_, _, _ in places)
-        places = [(id_, known[id_].gaps.stored(low), known[id_].gaps.stored(high)) for id_, low, high in places]
-        taken = [Span(id_, math.floor(low / STEP_SECONDS), math.ceil(high / STEP_SECONDS)) for id_, low, high in places]
-        skipped_frames, heard = heard_part(analysis.tables)
-        passages = Search(parts, heard, chosen or default_model(heard), cascade or Cascade(), room, taken)
-        found = with_fallback(passages, min_score, lap)
-        recordings = snapshot.recordings(passage.span.recording for passage in found)
-        matches += [_match(one, recordings[one.span.recording], name, analysis, skipped_frames) for one in found]
-    return [
-        replace(match, query_start=round(match.query_start + offset, 3), query_end=round(match.query_end + offset, 3))
-        for match in matches
+    model, parts = None if query.model is None else load_model(query.model), snapshot.parts(query.under)
+    name, lap = query.name or " + ".join(clip_name(one.clip) for one in query.like), _Stopwatch(query.explain)
+    examples = [*query.like, *query.unlike]
+    recordings = [recording_of(snapshot, one.clip) for one in examples]
+    own = [
+        _Seconds(recording.id, one.start or 0, min(one.end or math.inf, recording.seconds + STEP_SECONDS))
+        for one, recording in zip(examples, recordings, strict=True)
+        if recording
     ]
+    if query.same:
+        found = [copy for one in query.like for copy in _streamed_copies(snapshot, one, name, query)]
+        return _passing(_copies(found, own, once=len(query.like) > 1), query, lap)
+
+    # The examples of a kind of sound have no copies to look for, and may be read from the library.
+    only = query.like[0] if len(query.like) == 1 else None
+    read = [_read(snapshot, one, recording, one is only) for one, recording in zip(examples, recordings, strict=True)]
+    sounds, analysis = [sound for sound, _ in read], read[0][1]
+    lap("analysis")
+    copies = []
+    if only and analysis:
+        copies = [_shifted(copy, only) for copy in copies_of(snapshot, analysis, name=name, under=query.under)]
+    copies = _copies(copies, own, once=False)
+    matches = _passing(copies, query, lap)
+    if (room := (query.top or DEFAULT_TOP) - len(matches)) <= 0:
+        return matches
+
+    taken = _steps(snapshot, [*own, *(_Seconds(copy.recording, copy.start, copy.end) for copy in copies)])
+    features = [sound.features for sound in sounds]
+    target = Target(features[: len(query.like)], features[len(query.like) :])
+    cascade = Search(parts, target, model or load_model("general"), query.cascade or Cascade(), room, taken)
+    passages = cascade.run(query.min_score, lap) if model else with_default_model(cascade, query.min_score, lap)
+    passing = sum(passage.score >= query.min_score for passage in passages)
+    clip_end = (query.like[0].start or 0) + analysis.seconds if analysis else math.inf
+    if passing:
+        matches += _matches(snapshot, passages[: min(passing, room)], name, sounds[0], clip_end)
+    elif not matches:
+        matches.weak = _matches(snapshot, passages[:WEAK_MATCHES], name, sounds[0], clip_end)
+    matches.more |= passing > room
+    return matches
 
 
-def _lies_in(match: Match, recording: int, start: float, end: float) -> bool:
-    return match.recording == recording and start <= (match.start + match.end) / 2 <= end
+def _read(
+    snapshot: Snapshot, example: Example, recording: Recording | None, for_copies: bool
+) -> tuple[Sound, Analysis | None]:
+    """The example's features, and its analysis if it had to be decoded.
+
+    A range of a recording is taken from the library, where the sound around it has told its background.
+    """
+    is_range = example.start is not None or example.end is not None
+    stored = recording and (is_range or not for_copies) and stored_sound(snapshot, recording, example)
+    if stored and recording:
+        must_hear = for_copies or recording.rate > _HIGHEST_PLAIN_RATE  # the library keeps no trace of ultrasound
+        if not (must_hear and recording.path.exists()):
+            return stored, None
+    sound, analysis = analyse_clip(example.clip, example.start, example.end, [CLIP] * for_copies, LONGEST_CLIP_SECONDS)
+    return stored or sound, analysis
 
 
-def _match(passage: Passage, recording: Recording, name: str, clip: Analysis, skipped_frames: int) -> Match:
-    skipped = skipped_frames // STEP_FRAMES
-    return Match(
-        query=name,
-        path=recording.path,
-        start=round(recording.gaps.played(passage.span.start * STEP_SECONDS), 3),
-        end=round(min(recording.gaps.played(passage.span.stop * STEP_SECONDS), recording.seconds), 3),
-        query_start=(skipped + passage.clip_start) * STEP_SECONDS,
-        query_end=min((skipped + passage.clip_stop) * STEP_SECONDS, clip.seconds),
-        score=passage.score,
-        same=False,
-        title=recording.title,
-        artist=recording.artist,
-        recording=recording.id,
-        track=recording.track,
-    )
+def _streamed_copies(snapshot: Snapshot, example: Example, name: str, query: Query) -> list[Match]:
+    decoder = Decoder(example.clip, start=example.start, end=example.end)
+    copies = stream_copies(snapshot, _unless_silent(decoder), name=name, under=query.under)
+    return [_shifted(copy, example) for copy in copies]
+
+
+def _unless_silent(decoder: Decoder) -> Iterator[Floats]:
+    silent = True
+    for chunk in decoder:
+        silent = silent and is_silent(decibels(levels(np.pad(chunk, (0, WINDOW), "edge")).energy))
+        yield chunk
+    if silent:
+        raise SilentClipError(decoder.name, "the clip is silent, so there is nothing to search for")
+
+
+def _shifted(copy: Match, example: Example) -> Match:
+    """With the times of the clip's file, and not of its range."""
+    start, end = (round(time + (example.start or 0), 3) for time in (copy.query_start, copy.query_end))
+    return replace(copy, query_start=start, query_end=end)
+
+
+def _copies(found: Sequence[Match], own: Sequence[_Seconds], *, once: bool) -> list[Match]:
+    """Best first, and less the examples themselves. With `once`, a place that several examples found is listed once."""
+    copies, places = [], list(own)
+    for copy in sorted(found, key=lambda copy: -copy.score):
+        if not any(place.hold(copy) for place in places):
+            copies.append(copy)
+            places += [_Seconds(copy.recording, copy.start, copy.end)] * once
+    return copies
+
+
+def _passing(copies: Sequence[Match], query: Query, lap: _Stopwatch) -> Matches:
+    passing = [copy for copy in copies if copy.score >= query.min_score]
+    matches = Matches(passing[: query.top])
+    matches.more = len(passing) > len(matches)
+    lap("copies", None, len(matches))
+    return matches
+
+
+def _steps(snapshot: Snapshot, places: Sequence[_Seconds]) -> list[Span]:
+    recordings = snapshot.recordings(place.recording for place in places)
+    return [Span(place.recording, *stored_steps(recordings[place.recording], *place[1:])) for place in places]
+
+
+def _matches(snapshot: Snapshot, passages: Sequence[Passage], name: str, clip: Sound, clip_end: float) -> list[Match]:
+    recordings = snapshot.recordings(passage.span.recording for passage in passages)
+    return [
+        Match(
+            query=name,
+            path=recording.path,
+            start=round(recording.gaps.played(passage.span.start * STEP_SECONDS), 3),
+            end=round(min(recording.gaps.played(passage.span.stop * STEP_SECONDS), recording.seconds), 3),
+            query_start=round(clip.start + passage.clip_start * STEP_SECONDS, 3),
+            query_end=round(min(clip.start + passage.clip_stop * STEP_SECONDS, clip_end), 3),
+            score=passage.score,
+            same=False,
+            title=recording.title,
+            artist=recording.artist,
+            recording=recording.id,
+            track=recording.track,
+        )
+        for passage in passages
+        if (recording := recordings.get(passage.span.recording))
+    ]

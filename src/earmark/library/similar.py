@@ -1,9 +1,7 @@
 """Neighbours in a library: of clips, and of all recordings at once as a map."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
@@ -11,8 +9,10 @@ from earmark.arrays import Floats, Integers
 from earmark.audio import Clip, PathName
 from earmark.audio.decoder import clip_name
 from earmark.errors import EarmarkError
+from earmark.library.queries import listed
 from earmark.library.results import Neighbour
-from earmark.neighbours.collection import Collection, Example
+from earmark.library.stored_sounds import current_tables, recording_of
+from earmark.neighbours.collection import Collection, Summary
 from earmark.neighbours.flat_map import flat_map
 from earmark.neighbours.index import NAME
 from earmark.neighbours.methods import check_method
@@ -25,7 +25,7 @@ class SummarisedClip:
     """A clip that has been read once, and can stand for it in any number of queries to the same library."""
 
     name: str
-    example: Example
+    example: Summary
 
 
 def similar(
@@ -40,10 +40,8 @@ def similar(
     """See `Library.similar`."""
     if not clips:
         raise EarmarkError("give at least one clip to find the neighbours of")
-    if not isinstance(unlike, list | tuple) or (unlike and isinstance(unlike[0], np.ndarray)):
-        unlike = [cast(Clip, unlike)]  # one clip, which may itself be a tuple
     summaries = [summarised(snapshot, clip) for clip in clips]
-    like, away = [one.example for one in summaries], [summarised(snapshot, clip).example for clip in unlike]
+    like, away = [one.example for one in summaries], [summarised(snapshot, clip).example for clip in listed(unlike)]
     check_method(method)
     if top < 1:
         raise EarmarkError(f"top must be 1 or more, not {top}")
@@ -66,10 +64,10 @@ def summarised(snapshot: Snapshot, clip: Clip | SummarisedClip) -> SummarisedCli
     """A clip's summary. That of a recording is read from the library, if it is there and the file has not changed."""
     if isinstance(clip, SummarisedClip):
         return clip
-    own = snapshot.recording_at(clip) if isinstance(clip, str | os.PathLike) else None
-    stored = snapshot.tables(own.id) if own and (own.is_current() or not own.path.exists()) else {}
+    own = recording_of(snapshot, clip)
+    stored = current_tables(snapshot, own)
     tables = unless_silent(stored, clip) if "summary" in stored else summarise(clip)
-    return SummarisedClip(clip_name(clip), Example(tables, None if own is None else own.id))
+    return SummarisedClip(clip_name(clip), Summary(tables, None if own is None else own.id))
 
 
 def recording_map(snapshot: Snapshot, limit: int) -> tuple[Integers, Floats]:

@@ -22,7 +22,7 @@ _CHUNK = 1024
 _TINY = np.float32(1e-6)  # about the rounding error of a distance; keeps logarithms and quotients finite
 
 
-class Example(NamedTuple):
+class Summary(NamedTuple):
     """What `stored.finish` gave for a sound that is not silent, and its id if it is a recording of the library."""
 
     tables: Arrays
@@ -64,7 +64,7 @@ class Collection:
             places.vectors[own], places.scales[own] = index["vectors"][within], index["scales"][within]
         return places
 
-    def distances(self, example: Example, method: str) -> Floats:
+    def distances(self, example: Summary, method: str) -> Floats:
         """From `example` to every row. Its own row and those of removed recordings are infinitely far."""
         table = METHODS[method]
         if method == "default":
@@ -83,7 +83,7 @@ class Collection:
         return distances
 
     def nearest(
-        self, like: Sequence[Example], unlike: Sequence[Example], *, method: str, top: int, wanted: Flags
+        self, like: Sequence[Summary], unlike: Sequence[Summary], *, method: str, top: int, wanted: Flags
     ) -> tuple[Integers, Floats]:
         """The ids and distances of the `top` wanted recordings near all of `like` and far from each of `unlike`."""
         distances = self.distances(like[0], method)

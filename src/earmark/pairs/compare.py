@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from earmark.audio import Clip, PathName
+from earmark.clips import Sound, read_sound
 from earmark.copies.ranges import SharedRange
 from earmark.errors import AudioError
 from earmark.pairs.shared import shared_ranges
-from earmark.pairs.sounds import Sound, measure_pairs, read_sound, read_sounds
+from earmark.pairs.sounds import measure_pairs, read_sounds
 from earmark.perception.distances import measure
 from earmark.perception.model import Model, default_model, load_model, shorter_seconds
 from earmark.perception.ratings import read_pairs

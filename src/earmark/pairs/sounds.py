@@ -3,48 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.analysis import FRAMES, VOICE, analyse
 from earmark.arrays import Array
-from earmark.audio import Clip
-from earmark.audio.decoder import Decoder
+from earmark.clips import Sound, read_sound
 from earmark.cores import in_threads
-from earmark.errors import AudioError, SilentClipError
-from earmark.features.blocks import HOP_SECONDS
-from earmark.features.stored import decoded
-from earmark.features.stretches import Stretches, is_silent
+from earmark.errors import AudioError
+from earmark.features.stretches import Stretches
 from earmark.perception.ratings import FileRange, Pair
-from earmark.perception.speech import heard_part
 
 _BATCH_FRAMES = 50_000  # every feature of this many frames is about 30 MB
-
-
-@dataclass(frozen=True)
-class Sound:
-    """A clip's features, less the quiet at its ends."""
-
-    name: str
-    start: float
-    """Where the features begin, in seconds of the file."""
-    features: Stretches
-
-    @property
-    def end(self) -> float:
-        """Where they end."""
-        return self.start + int(self.features.lengths[0]) * HOP_SECONDS
-
-
-def read_sound(clip: Clip, start: float | None = None, end: float | None = None) -> Sound:
-    """Analyse a clip as `search` does."""
-    decoder = Decoder(clip, start=start, end=end)
-    tables = analyse(decoder, [FRAMES, VOICE]).tables
-    if is_silent(decoded(tables["frames"], "energy")):
-        raise SilentClipError(decoder.name, "it is silent, so there is nothing to compare")
-    skipped_frames, features = heard_part(tables)
-    return Sound(decoder.name, (start or 0) + skipped_frames * HOP_SECONDS, features)
 
 
 def read_sounds(pairs: Iterable[Pair]) -> dict[FileRange, Sound | AudioError]:

@@ -9,8 +9,9 @@ from scipy.sparse.csgraph import connected_components
 
 from earmark.arrays import Integers
 from earmark.audio import PathName
+from earmark.clips import Sound
 from earmark.errors import AudioError, ModelError
-from earmark.pairs.sounds import Sound, measure_pairs, read_sounds
+from earmark.pairs.sounds import measure_pairs, read_sounds
 from earmark.perception.examples import Examples, measure_all
 from earmark.perception.model import MODEL_FILE
 from earmark.perception.ratings import MeanOpinion, read_ratings

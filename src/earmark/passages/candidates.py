@@ -9,14 +9,17 @@ import numpy as np
 from earmark.arrays import Array, Arrays, Integers
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.stretches import TABLES, Stretches
+from earmark.features.windows.inputs import WINDOW_STEPS
+from earmark.features.windows.stored import at_steps
 from earmark.storage.parts import Part, Table, Tables
 
 # `start` and `stop` are steps of the part's tables, and `clip_start` and `clip_stop` steps of the clip.
 CANDIDATE = np.dtype(
     [(name, np.int64) for name in ("part", "recording", "origin", "end", "start", "stop", "clip_start", "clip_stop")]
-    + [("distance", np.float64)]
+    + [("before", np.int64), ("after", np.int64)]
+    + [("distance", np.float64), ("handicap", np.float64)]
 )
-"""`origin` and `end` bound the recording."""
+"""`origin` and `end` bound the recording. A result also has the steps of its event `before` and `after` those."""
 _MOST_OVERLAP = 0.25
 
 
@@ -59,23 +62,37 @@ class _GappedRows:
         return taken
 
 
-def rows_of(tables: Tables) -> Arrays:
+class _WindowRows:
+    """Stands in for a table with a row of `windows.stored.at_steps` for each step. A slot that lacks it is not read."""
+
+    def __init__(self, table: Table, offsets: Integers) -> None:
+        self._table, self._offsets = table, offsets
+
+    def take(self, steps: Integers, axis: int) -> Array:
+        slots = self._offsets.searchsorted(steps, "right") - 1
+        return at_steps(self._table.rows, self._table.offsets[slots] * WINDOW_STEPS + steps - self._offsets[slots])
+
+
+def rows_of(tables: Tables, *, embedding: bool = False) -> Arrays:
     """A part's frame tables as plain rows, in which a step has the same number in each."""
     rows, voice = {name: tables[name].rows for name in TABLES}, tables["voice"]
     if not np.array_equal(voice.offsets, tables["chroma"].offsets):
         rows["voice"] = cast(Array, _GappedRows(voice, step_offsets(tables)))
+    if embedding:
+        rows["embedding"] = cast(Array, _WindowRows(tables["windows"], step_offsets(tables)))
     return rows
 
 
-def by_part(parts: Sequence[Part], found: Array) -> Iterator[tuple[Arrays, Integers]]:
+def by_part(parts: Sequence[Part], found: Array, *, embedding: bool = False) -> Iterator[tuple[Arrays, Integers]]:
     """Each part's rows, with the numbers of the candidates in it."""
     for number in np.flatnonzero(np.bincount(found["part"])).tolist():
-        yield rows_of(parts[number].tables), np.flatnonzero(found["part"] == number)
+        yield rows_of(parts[number].tables, embedding=embedding), np.flatnonzero(found["part"] == number)
 
 
-def stretches(parts: Sequence[Part], found: Array) -> Stretches:
+def stretches(parts: Sequence[Part], found: Array, *, embedding: bool = False) -> Stretches:
     """The features of candidates that are in order of part."""
-    groups = [Stretches.cut(rows, found["start"][own], found["stop"][own]) for rows, own in by_part(parts, found)]
+    by_parts = by_part(parts, found, embedding=embedding)
+    groups = [Stretches.cut(rows, found["start"][own], found["stop"][own]) for rows, own in by_parts]
     return groups[0] if len(groups) == 1 else Stretches.joined(groups)
 
 

@@ -1,34 +1,34 @@
 """The multi-stage search: each stage is slower and surer than the one before, and sees fewer candidates.
 
-A recording that is under half as long as the clip cannot hold a passage like all of it. There the roles turn round,
-and the whole recording is matched with the best part of the clip.
+Candidates come two ways. `alignment` finds the passages that take the clip's course, and `proposals` the events that
+are made of the same stuff. One model scores them all.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from earmark.arrays import Array, Flags, Floats
-from earmark.features.blocks import HOP_SECONDS, STEP_FRAMES
+from earmark.arrays import Array
+from earmark.features.blocks import HOP_SECONDS, STEP_FRAMES, STEP_SECONDS
 from earmark.features.stretches import Stretches
-from earmark.passages import votes
-from earmark.passages.candidates import CANDIDATE, Span, by_part, in_slots, rows_of, separated, step_offsets, stretches
-from earmark.passages.corroboration import corroborated
-from earmark.passages.index import INDEXER
+from earmark.features.windows.stored import DIMENSIONS
+from earmark.passages.alignment import WINDOW_STEPS, Aligner
+from earmark.passages.candidates import CANDIDATE, Span, separated, stretches
+from earmark.passages.corroboration import corroborated, expanded
+from earmark.passages.proposals import EventProposer
 from earmark.passages.settings import Cascade
-from earmark.perception import stages
-from earmark.perception.model import Model, fallback_model
+from earmark.perception.model import Model, fallback_model, shorter_seconds
 from earmark.perception.scale import SIMILAR
+from earmark.perception.target import Target
 from earmark.storage.parts import Part
 
-# The default numbers of candidates are what fits in a fixed amount of work, counted in steps that are compared.
-_WINDOW_STEPS = 60_000
-_FINALIST_STEPS = {"voice": 10_000, "mfcc": 20_000}  # MFCC DTW foretells its model's order less well
-_INNER_CELLS = 20_000_000
-_VOTER_UNITS = 1_000_000_000  # voters times units of the library
+Report = Callable[[str, int | None, int], None]
+
+# The embedding has most of a model's weight, so stage 3 changes the order of events little.
+_SPARE_EVENTS = 20  # that it sees, beyond those that are asked for
+_PROPOSED_A_FINALIST = 4  # a window foretells its whole event less well
 
 
 class Passage(NamedTuple):
@@ -42,158 +42,131 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """One clip's way through the cascade. Each stage takes and gives an array of `CANDIDATE`, in order of part."""
+    """One target's way through the cascade. Each stage takes and gives arrays of `CANDIDATE`, in order of part."""
 
     parts: Sequence[Part]
-    clip: Stretches
+    target: Target
     model: Model
     cascade: Cascade
     top: int
+    """How many results are wanted. More are scored."""
     taken: Sequence[Span] = ()
     """What no result may overlap."""
 
-    def run(self, min_score: float, report: Callable[[str, int | None, int], None]) -> list[Passage]:
-        """The best passages, best first. `report` hears of each stage's candidates, in and out, as it ends."""
+    def run(self, min_score: float, report: Report) -> list[Passage]:
+        """Every finalist, best first. `report` hears of each stage's candidates, in and out, as it ends.
+
+        Recordings that lack an analysis that the model needs are searched with a model that needs less.
+        """
+        passages = self._run(min_score, report)
+        if any(part.analysed for part in self.parts):
+            model = fallback_model()
+            parts = [part.lacking(*self.model.needs).having(*model.needs) for part in self.parts]
+            if any(part.wanted.any() for part in parts):
+                passages += replace(self, parts=parts, model=model)._run(min_score, report)
+        return sorted(passages, key=lambda passage: -passage.score)
+
+    def _run(self, min_score: float, report: Report) -> list[Passage]:
         limits = self.model.thresholds
         lifted = min_score < SIMILAR  # a model's thresholds only promise to keep what passes the default score
         max_means, max_rough = (
             given if given is not None else np.inf if lifted else default
             for given, default in [(self.cascade.max_means, limits.means), (self.cascade.max_rough, limits.rough)]
         )
-        windows = self.windows()
-        report("0 index", sum(self._units), len(windows))
-        alike = self.by_means(windows, max_means)
-        report("1 means", len(windows), len(alike))
-        finalists = self.finalists(self.aligned(alike), max_rough)
-        report("2 DTW", len(alike), len(finalists))
-        passages = [passage for passage in self.scored(finalists) if passage.score >= min_score]
-        report("3 model", len(finalists), len(passages))
-        return passages[: self.top]
+        # Several examples stand for a kind of sound, which has no one course.
+        clips = [] if self.model.finds_events and len(self.target.like) > 1 else self.target.aligned
+        aligners = [self.aligner(clip) for clip in clips]
+        finalists = self._aligned(aligners, max_means, max_rough, report) if aligners else np.zeros(0, CANDIDATE)
+        if self.model.finds_events and self.cascade.max_rough is None:  # an event has no DTW distance to hold to it
+            followers = finalists[aligners[0].follows_course(finalists)] if aligners else finalists
+            finalists = self._with_events(followers, report)
+        passages = self.scored(finalists)
+        report("3 model", len(finalists), sum(passage.score >= min_score for passage in passages))
+        return passages
 
-    @cached_property
-    def _steps(self) -> int:
-        return int(self.clip.offsets[-1]) // STEP_FRAMES
+    def events(self) -> Stretches | None:
+        """The features of the `top` nearest events that pass by their embeddings alone. None if there is none."""
+        parts = [part.having(*self.model.needs) for part in self.parts]
+        events = EventProposer(parts, self.target, self.taken).propose(
+            np.zeros(0, CANDIDATE), _PROPOSED_A_FINALIST * self.top
+        )[1]
+        events = events[np.argsort(events["distance"], kind="stable")[: self.top]]
+        events = events[self.model.scale.score(events["distance"], np.ones(len(events))) >= SIMILAR]
+        return stretches(self.parts, _in_order(events), embedding=True) if len(events) else None
 
-    @cached_property
-    def _wanted(self) -> list[Flags]:
-        """Each part's wanted slots that have what the model needs, less those that are taken from end to end."""
-        wanted = [part.having(*self.model.needs).wanted.copy() for part in self.parts]
-        for part, flags in zip(self.parts, wanted, strict=True):
-            for span in (span for span in self.taken if span.start == 0):
-                for slot in np.flatnonzero(part.ids == span.recording).tolist():
-                    flags[slot] &= span.stop < len(part.tables["chroma"][slot])
-        return wanted
+    def aligner(self, clip: Stretches) -> Aligner:
+        """Stages 0 to 2 for one example."""
+        return Aligner(self.parts, clip, self.model, self.cascade, self.top, self.taken)
 
-    @cached_property
-    def _units(self) -> list[int]:
-        counts = (np.diff(part.indexes[INDEXER.name]["units"]) for part in self.parts)
-        return [int(count[wanted].sum()) for count, wanted in zip(counts, self._wanted, strict=True)]
+    def _aligned(self, aligners: Sequence[Aligner], max_means: float, max_rough: float, report: Report) -> Array:
+        windows = [aligner.windows() for aligner in aligners]
+        report("0 index", sum(aligners[0].units), sum(map(len, windows)))
+        alike = [aligner.by_means(found, max_means) for aligner, found in zip(aligners, windows, strict=True)]
+        report("1 means", sum(map(len, windows)), sum(map(len, alike)))
+        each = [one.finalists(one.aligned(found), max_rough) for one, found in zip(aligners, alike, strict=True)]
+        finalists = each[0]
+        if len(each) > 1:
+            finalists = _in_order(separated(np.concatenate(each), (), 2 * max(map(len, each))))
+            finalists["clip_start"], finalists["clip_stop"] = 0, self.target.like[0].lengths[0] // STEP_FRAMES
+        report("2 DTW", sum(map(len, alike)), len(finalists))
+        return finalists
 
-    @cached_property
-    def _rows(self) -> Floats:
-        return stages.rough_rows(self.clip.tables, np.arange(self._steps), self.model.rough)
-
-    def _is_short(self, lengths: Array) -> Array:
-        return 2 * lengths < self._steps
-
-    def windows(self) -> Array:
-        """Stage 0. Votes cannot be compared between codebooks, so each part has a quota by its size."""
-        voters, total = votes.Voters.of(self.clip, self.model.rough), sum(self._units)
-        few = voters.thinned(int(np.clip(_VOTER_UNITS // max(total, 1), 16, votes.MOST_VOTERS)))
-        windows = self.cascade.candidates or max(_WINDOW_STEPS // (self._steps + 8), 40, 3 * self._most_finalists)
-        found = [np.zeros(0, CANDIDATE)]
-        for number, (part, wanted) in enumerate(zip(self.parts, self._wanted, strict=True)):
-            if not self._units[number]:
-                continue
-            index, lengths = part.indexes[INDEXER.name], np.diff(step_offsets(part.tables))
-            share, short = (self._units[number] / total) ** 0.7, self._is_short(lengths)
-            quota = min(int(np.ceil(windows * share)) + len(self.taken), self._units[number])
-            if (wanted & ~short).any():
-                slots, steps = votes.propose(index, wanted & ~short, few, self.cascade, quota)
-                found.append(placed := in_slots(self.parts, number, slots, self._steps))
-                placed["start"] += steps.clip(0, np.maximum(lengths[slots] - self._steps, 0))
-                placed["stop"] = np.minimum(placed["start"] + self._steps, placed["end"])
-            if len(slots := np.flatnonzero(wanted & short)):
-                slots = slots[np.argsort(-votes.shared_classes(index, voters)[slots], kind="stable")]
-                slots = slots[: int(np.ceil(max(2 * self.top, 24) * share))]
-                affordable = np.searchsorted(lengths[slots].cumsum() * self._steps, _INNER_CELLS * share)
-                found.append(in_slots(self.parts, number, slots[: affordable + 1], self._steps))
-        return np.concatenate(found)
-
-    def by_means(self, windows: Array, limit: float) -> Array:
-        """Stage 1. Short recordings pass, since their part of the clip is not yet known."""
-        if limit == np.inf:
-            return windows
-        own = stages.means(self.clip.tables, np.array([0]), np.array([self._steps]))
-        passed = np.empty(len(windows), bool)
-        for rows, numbers in by_part(self.parts, windows):
-            means = stages.means(rows, windows["start"][numbers], windows["stop"][numbers])
-            passed[numbers] = np.linalg.norm(means - own, axis=1) <= limit
-        return windows[passed | self._is_short(windows["end"] - windows["origin"])]
-
-    def aligned(self, windows: Array) -> Array:
-        """Stage 2's alignment: the best passage in each window, and its distance."""
-        found, slack, rough = windows.copy(), stages.slack_steps(self._steps), self.model.rough
-        short = self._is_short(found["end"] - found["origin"])
-        starts = np.maximum(found["start"] - slack, found["origin"])
-        stops = np.minimum(found["stop"] + slack, found["end"])
-        for rows, numbers in by_part(self.parts, found):
-            long = numbers[~short[numbers]]
-            for batch in np.array_split(long, 1 + len(long) * self._steps // _WINDOW_STEPS):
-                located = stages.locate(self._rows, rows, starts[batch], stops[batch], rough)
-                found["distance"][batch], found["start"][batch], found["stop"][batch] = located
-            for one in numbers[short[numbers]]:
-                inner = stages.rough_rows(rows, np.arange(starts[one], stops[one]), rough)
-                located = stages.locate(inner, self.clip.tables, np.array([0]), np.array([self._steps]), rough)
-                found["distance"][one], found["clip_start"][one], found["clip_stop"][one] = (c[0] for c in located)
-        return found
-
-    @cached_property
-    def _most_finalists(self) -> int:
-        return self.cascade.finalists or max(_FINALIST_STEPS[self.model.rough] // (self._steps + 8), 2 * self.top)
-
-    def finalists(self, aligned: Array, limit: float) -> Array:
-        """Stage 2's choice. Short recordings match by chance more easily, so they compete only with each other."""
-        aligned = aligned[aligned["distance"] <= limit]
-        short = self._is_short(aligned["end"] - aligned["origin"])
-        groups = [(aligned[~short], self._most_finalists), (aligned[short], self.top)]
-        found = np.concatenate([separated(group, self.taken, most) for group, most in groups])
-        return found[np.argsort(found["part"], kind="stable")]
+    def _with_events(self, followers: Array, report: Report) -> Array:
+        most = self.cascade.finalists or self.top + _SPARE_EVENTS
+        proposer = EventProposer([part.having(*self.model.needs) for part in self.parts], self.target, self.taken)
+        followers, events = proposer.propose(followers, self.cascade.candidates or _PROPOSED_A_FINALIST * most)
+        best = events[np.argsort(events["distance"], kind="stable")[:most]]
+        best = best if self.cascade.max_means is None else best[best["distance"] <= self.cascade.max_means]
+        report("events", len(events), len(best))
+        return _in_order(np.concatenate([followers, best]))
 
     def scored(self, finalists: Array) -> list[Passage]:
-        """Stage 3: the model's score for each, best first."""
-        scores, short = np.empty(len(finalists)), self._is_short(finalists["end"] - finalists["origin"])
-        long = np.flatnonzero(~short)
-        for batch in np.array_split(long, 1 + len(long) * self._steps // _WINDOW_STEPS) if len(long) else []:
-            passages = stretches(self.parts, finalists[batch])
-            scores[batch] = self.model.score(self.clip, passages)
-            if self.model.rough == "voice":
-                scores[batch] = corroborated(scores[batch], passages, self.model)
-        for number in np.flatnonzero(short):
+        """Stage 3: the model's score for each."""
+        clip, scores = self.target.like[0], np.empty(len(finalists))
+        inner = (finalists["clip_stop"] - finalists["clip_start"]) * STEP_FRAMES < clip.lengths[0]
+        if not inner.all():
+            scores[~inner] = self._whole_scores(finalists[~inner])
+        for number in np.flatnonzero(inner):
             one = finalists[number : number + 1]
-            inner = Stretches.cut(rows_of(self.parts[one["part"][0]].tables), one["start"], one["stop"])
-            score = self.model.score(inner, Stretches.cut(self.clip.tables, one["clip_start"], one["clip_stop"]))[0]
-            scores[number] = 1 + (score - 1) * _partial_credit(inner.lengths[0], self.clip.lengths[0])
-        order = np.argsort(-scores, kind="stable")
-        return [
-            Passage(Span(recording, start - origin, stop - origin), clip_start, clip_stop, score)
-            for (_, recording, origin, _, start, stop, clip_start, clip_stop, _), score in zip(
-                finalists[order].tolist(), scores[order].tolist(), strict=True
+            part = Target([Stretches.cut(clip.tables, one["clip_start"], one["clip_stop"])], self.target.unlike)
+            recording = stretches(self.parts, one, embedding=self.model.finds_events)
+            score = self.model.scale.score(part.gaps(self.model, recording), shorter_seconds(part.like[0], recording))
+            scores[number] = 1 + (score[0] - 1) * _partial_credit(recording.lengths[0], clip.lengths[0])
+        starts = finalists["start"] - finalists["before"] - finalists["origin"]
+        stops = finalists["stop"] + finalists["after"] - finalists["origin"]
+        columns = finalists["recording"], starts, stops, finalists["clip_start"], finalists["clip_stop"], scores
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        return [Passage(Span(*row[:3]), *row[3:]) for row in rows]
+
+    def _whole_scores(self, finalists: Array) -> Array:
+        """Of finalists that are matched with all of the clip. They are read in batches, to bound memory."""
+        model, target, count = self.model, self.target, len(finalists)
+        gaps, scores, embeddings = np.empty(count), np.empty(count), np.empty((count, DIMENSIONS), np.float32)
+        seconds = np.minimum(finalists["stop"] - finalists["start"], target.steps) * STEP_SECONDS
+        for batch in np.array_split(np.arange(count), min(1 + count * target.steps // WINDOW_STEPS, count)):
+            passages = stretches(self.parts, finalists[batch], embedding=model.finds_events)
+            gaps[batch] = (
+                target.gaps(model, passages) + model.weights.get("embedding", 0) * finalists["handicap"][batch]
             )
-        ]
+            scores[batch] = model.scale.score(gaps[batch], seconds[batch])
+            if model.finds_events:
+                embeddings[batch] = passages.embeddings
+            elif model.rough == "voice" and not target.unlike:
+                scores[batch] = corroborated(scores[batch], passages, model)
+        if not model.finds_events or len(target.like) > 1 or target.unlike:  # given examples need no guessed ones
+            return scores
+        distances = target.distances(embeddings)
+        gaps += model.weights["embedding"] * (expanded(distances, scores, embeddings) - distances)
+        return model.scale.score(gaps, seconds)
 
 
-def with_fallback(search: Search, min_score: float, report: Callable[[str, int | None, int], None]) -> list[Passage]:
-    """As `search.run`, and the recordings that lack what its model needs are searched with one that needs less."""
-    passages = search.run(min_score, report)
-    if any(part.analysed for part in search.parts):
-        model = fallback_model()
-        parts = [part.lacking(*search.model.needs).having(*model.needs) for part in search.parts]
-        if any(part.wanted.any() for part in parts):
-            passages += replace(search, parts=parts, model=model).run(min_score, report)
-    return sorted(passages, key=lambda passage: -passage.score)[: search.top]
+def _in_order(found: Array) -> Array:
+    return found[np.argsort(found["part"], kind="stable")]
 
 
 def _partial_credit(frames: int, clip_frames: int) -> float:
-    """What is left of a score when only `frames` of the clip are matched: all at half, and little for a mere tick."""
-    return float((2 * frames / clip_frames) ** (0.1 + 0.1 / (frames * HOP_SECONDS)))
+    """What is left of a score when only `frames` of the clip are matched: all at half, and little for a mere tick.
+
+    The power is small for a recording of seconds, and grows as it gets too short to be told from chance.
+    """
+    return float(min(2 * frames / clip_frames, 1) ** (0.1 + 0.1 / (frames * HOP_SECONDS)))

@@ -26,7 +26,14 @@ from earmark.perception.stages import Rough
 FULL_VOTE = 255
 MOST_VOTERS = 256  # their full votes fit in 16 bits
 _RUN_PLACES = 1 << 16  # are tallied at a time, within the processor's cache
-_GLANCE_PLACES = 128
+_GLANCE_PLACES = 128  # are passed over at once when none of them could enter the heap: four vector loads
+_VOTER_RANGE_DB = 40  # under the clip's loudest frame, as when its quiet ends are trimmed
+_UNITS_A_SHIFT, _MOST_SHIFT = 128, 8  # NT grows by a unit for each 10 s of clip, as two takes drift apart
+_LOOKED_UP_CENTRES = 14_000  # nbestQ times the classes: the work for a voter stays level as a part grows
+_LEAST_NBEST = 10  # the fewest for a large codebook, where one class is a tiny share of all
+_FIRST_VOTE, _NEXT_VOTE = 0.6, 0.7  # one shared class is not yet a full vote, and each further rank counts for less
+_LATEST_VOTE = 192  # in 256ths: what a vote keeps at the greatest shift
+_ANY_RADIUS = RADIUS_MASK * RADIUS_STEP  # turns the test C1 off
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Voters:
     @classmethod
     def of(cls, clip: Stretches, rough: Rough) -> "Voters":
         step_offsets = clip.offsets // STEP_FRAMES
-        firsts, _, audible = audible_units(clip.tables["frames"], step_offsets, range_db=40)
+        firsts, _, audible = audible_units(clip.tables["frames"], step_offsets, range_db=_VOTER_RANGE_DB)
         numbers = np.flatnonzero(audible) if audible.any() else np.zeros(1, np.int64)
         return cls(rough, len(firsts), numbers, unit_vectors(clip.tables, firsts[numbers], step_offsets[1:] - 1, rough))
 
@@ -64,7 +71,7 @@ def votes(index: Arrays, voters: Voters, cascade: Cascade) -> Array:
     centres = index[f"{voters.rough}_centres"]
     labels, distances = nearest(voters.vectors, centres, cascade.nbest or _default_nbest(len(centres)))
     weights = _rank_weights(labels.shape[1]) if cascade.score == "s2" else np.ones((labels.shape[1], 4))
-    shift = 1 + min(voters.span // 128, 7) if cascade.shift is None else cascade.shift
+    shift = min(1 + voters.span // _UNITS_A_SHIFT, _MOST_SHIFT) if cascade.shift is None else cascade.shift
     places = voters.span - voters.numbers
     return _tally(index, voters.rough, places, labels, distances, weights, cascade.radial, shift, voters.span)
 
@@ -85,21 +92,24 @@ def propose(index: Arrays, wanted: Flags, voters: Voters, cascade: Cascade, coun
 def shared_classes(index: Arrays, voters: Voters) -> Array:
     """For each recording, how well its units' classes are covered by the clip's, in any order, from 0 to 1."""
     centres, units = index[f"{voters.rough}_centres"], index["units"]
-    labels, _ = nearest(voters.vectors, centres, max(_default_nbest(len(centres)) // (1 + voters.span // 64), 1))
+    nbest = _default_nbest(len(centres)) // (1 + 2 * voters.span // _UNITS_A_SHIFT)  # or a long clip would cover all
+    labels, _ = nearest(voters.vectors, centres, max(nbest, 1))
     heard, firsts = np.unique(labels.T, return_index=True)
     weights = _rank_weights(labels.shape[1])[firsts // len(labels)]
-    tally = _tally(index, voters.rough, np.zeros(1, np.int64), heard[None], np.zeros((1, len(heard))), weights, 9, 0, 0)
+    tally = _tally(
+        index, voters.rough, np.zeros(1, np.int64), heard[None], np.zeros((1, len(heard))), weights, _ANY_RADIUS, 0, 0
+    )
     return np.asarray(np.add.reduceat(tally, units[:-1], dtype=np.int64) / (np.diff(units).clip(1) * FULL_VOTE))
 
 
 def _default_nbest(classes: int) -> int:
     """More is surer, but a large codebook means a large part, whose lists are long."""
-    return int(np.clip(classes**0.5, 2, max(14_000 / classes, 10)))
+    return int(np.clip(classes**0.5, 2, max(_LOOKED_UP_CENTRES / classes, _LEAST_NBEST)))
 
 
 def _rank_weights(count: int) -> Array:
     """Formula 4's weight for a shared class, by its rank in the clip's list and in the recording's."""
-    return np.outer(1 - np.arange(count) / (count + 1), 0.6 * 0.7 ** np.arange(MOST_LIBRARY_LABELS))
+    return np.outer(1 - np.arange(count) / (count + 1), _FIRST_VOTE * _NEXT_VOTE ** np.arange(MOST_LIBRARY_LABELS))
 
 
 def _tally(
@@ -120,7 +130,7 @@ def _tally(
         places,
         np.maximum(weights * FULL_VOTE, 1).astype(np.int64),
         round(min(radial / RADIUS_STEP, RADIUS_MASK)),
-        (256 - 64 * np.arange(1, shift + 1) // max(shift, 1)).astype(np.uint8),
+        (256 - (256 - _LATEST_VOTE) * np.arange(1, shift + 1) // max(shift, 1)).astype(np.uint8),
         np.zeros((2, min(len(tally), _RUN_PLACES) + 2 * shift), np.uint8),
         tally,
     )

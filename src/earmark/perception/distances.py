@@ -3,12 +3,12 @@
 Each is symmetric, is 0 for the same sound, and is about 1 between two sounds of one listening test.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
 
-from earmark.arrays import Floats
+from earmark.arrays import Array, Floats
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.cepstra import LIFTER
 from earmark.features.measured import PAPER_FEATURES
@@ -17,8 +17,9 @@ from earmark.features.voice import is_pause, voice_vectors
 from earmark.perception import dtw
 from earmark.perception.profiles import PROPERTIES, Profiles
 
-DISTANCES = (*PAPER_FEATURES, "mfcc_liftered", "voice", "retake", *PROPERTIES)
-"""DTW on each of the paper's 27 features, in its order; three more for speech; then the whole sound's properties."""
+DISTANCES = (*PAPER_FEATURES, "mfcc_liftered", "voice", "retake", *PROPERTIES, "embedding")
+"""DTW on each of the paper's 27 features, in its order; three for speech; the whole sound's properties; and
+the cosine distance between embeddings."""
 VOICE_DISTANCES = ("voice", "retake")
 """Those that read the `voice` table."""
 
@@ -34,17 +35,22 @@ _UNITS = {
     "roll_off_25": 0.67, "roll_off_50": 0.78, "roll_off_75": 0.87, "roll_off_90": 0.9, "voice": 1, "attack": 0.47,
     "duration": 0.67, "envelope": 0.57, "register": 3.7, "noisiness": 0.89, "flutter": 0.56, "movement": 0.5,
     "brightness": 0.88, "mean_mfcc": 12, "mean_lsp": 1400, "mean_plp": 0.58, "mfcc_liftered": 25,
+    "embedding": 0.5,
 }  # fmt: skip
-_NOTICEABLE = 0.4  # a smaller difference in a property counts for less than its size
+_NOTICEABLE = 0.4  # a smaller difference in a property counts for less than its size, as codecs and noise cause such
 
 # A sample rate changes the first three, which see above 3.8 kHz, and a codec can tip which note of a chord is taken
 # for its pitch. So two sounds are never held to be much further apart in these than their MFCC are.
 _FRAGILE = ("brightness", "mean_lsp", "mean_plp", "register")
-_FRAGILE_LIMIT = 1.5
+_FRAGILE_LIMIT = 1.5  # above 1, so that it seldom binds for two different sounds
+_LEAST_LIMIT = 0.8  # on any distance, where embeddings are equal: such a pair then stays similar
+_SAME_SOUND = 0.25  # an `embedding` distance beyond which that limit soon stops mattering
 
 _RETAKE_LIMIT = 0.5  # here the discount ends, before a voice's other words, or they would outrank other voices
-_RETAKE_POWER = 4
-_PAUSE_DB = -22
+_RETAKE_POWER = 4  # steep, so that the discount is nearly whole at half the limit and nearly gone just under it
+_RETAKE_MIX = (0.2, 0.4)  # of `voice` and of the colour: the words must agree, but the colour tells the speaker
+_MOST_THINNING = 2  # a sound that is nearly all pause is not pushed away without bound
+_PAUSE_DB = -22  # under the loudest frame: about the level of the weakest consonants
 _USUALLY_HEARD = 0.65  # the share of speech that is not pause
 
 
@@ -57,6 +63,8 @@ def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
         if name == "retake":
             colour = distance("mfcc") + np.minimum(distance("plp"), _FRAGILE_LIMIT * distance("mfcc"))
             return _retake(distance("voice"), colour, (_heard(clip) + _heard(others)) / 2)
+        if name == "embedding":
+            return embedding_distances(others.embeddings @ clip.embeddings[0])
         if name not in PROPERTIES:
             rows = step_rows(clip, name), step_rows(others, name)
             found = dtw.distances(*rows, others.offsets // STEP_FRAMES, radius=RADIUS_STEPS, weights=WEIGHTS)
@@ -70,11 +78,27 @@ def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
     return np.array([distance(name) for name in names], np.float32).T
 
 
+def weighed(distances: Array, weights: Mapping[str, float]) -> Array:
+    """The *gap* of each row of `distances`, which has a column for each of the `weights`.
+
+    Frames hold the background too, and not the treble. So they may not part two sounds whose embeddings agree.
+    """
+    if "embedding" in weights:
+        embedding = distances[:, list(weights).index("embedding"), None]
+        distances = np.minimum(distances, _LEAST_LIMIT + (embedding / _SAME_SOUND) ** 2)
+    return np.asarray(distances @ np.array(list(weights.values())))
+
+
+def embedding_distances(cosines: Floats) -> Floats:
+    """The `embedding` distance of pairs whose embeddings have these cosines. Rounding counts as none."""
+    return np.asarray(np.maximum(1 - cosines - np.float32(1e-6), 0) / np.float32(_UNITS["embedding"]))
+
+
 def _retake(voice: Floats, colour: Floats, heard: Floats) -> Floats:
     """`voice`, less a discount for one voice saying one thing. All pauses are alike, so they may not thin it out."""
     thinning = np.maximum(_USUALLY_HEARD / heard, 1)
-    share = np.minimum((0.2 * voice + 0.4 * colour) * thinning / _RETAKE_LIMIT, 1)
-    return np.asarray(voice * np.minimum(thinning, 2) * share**_RETAKE_POWER)
+    share = np.minimum((_RETAKE_MIX[0] * voice + _RETAKE_MIX[1] * colour) * thinning / _RETAKE_LIMIT, 1)
+    return np.asarray(voice * np.minimum(thinning, _MOST_THINNING) * share**_RETAKE_POWER)
 
 
 def _heard(stretches: Stretches) -> Floats:

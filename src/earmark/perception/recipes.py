@@ -7,6 +7,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from earmark.arrays import Array
+from earmark.perception.distances import weighed
 from earmark.perception.examples import Examples
 from earmark.perception.experiments import agreement
 from earmark.perception.model import Model, Thresholds, load_model
@@ -38,7 +39,7 @@ class Recipe:
 
 def gaps(examples: Examples, weights: dict[str, float]) -> Array:
     """The weighted sum of each pair's distances."""
-    return np.asarray(examples.columns(list(weights)) @ np.array(list(weights.values())))
+    return weighed(examples.columns(list(weights)), weights)
 
 
 def choose(examples: Examples, recipes: Sequence[Recipe]) -> Recipe:

@@ -20,7 +20,8 @@ NAMED = {
     **STARTS,
     "S1": _numbered(5, 9, 10, 12, 16, 21, 23),
     "S2": _numbered(2, 8, 9, 14, 15),
-    "general": ("chroma", "loudness", "mfcc", *PROPERTIES),
+    "general": ("chroma", "loudness", "mfcc", *PROPERTIES, "embedding"),
+    "frames": ("chroma", "loudness", "mfcc", *PROPERTIES),
     "speech": ("mfcc_liftered", "retake"),
 }
 """The paper's sets, and those of the shipped models."""

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from earmark.arrays import Arrays
 from earmark.features.blocks import STEP_FRAMES, STEP_SECONDS
 from earmark.features.stretches import Stretches
 from earmark.features.voice import is_spoken, speech_share, voice_vectors
+from earmark.features.windows.stored import loudness_of
 
 _LEAST_GLIDE = 0.1  # semitones a frame
 _LEAST_SPREAD = ([0.1, 0.5], [0.3, 0.62])  # by the seconds of loud sound: a short word may hold only one vowel
 _ABOVE_ROOM_DB = 4
+_BACKGROUND_PERCENTILES, _STEADY_DB = (5, 30), 2  # a decay passes through more than this in a quarter of a clip
+_STANDS_OUT = 2  # times the background's loudness: 10 dB
 _SPARE_STEPS = 2  # stay beyond the last spoken step, for a weak consonant
 
 
@@ -42,8 +44,21 @@ def _spoken_part(sound: Stretches) -> tuple[int, Stretches]:
     return int(lead) * STEP_FRAMES, Stretches.cut(sound.tables, np.array([lead]), np.array([len(energy) - tail]))
 
 
-def heard_part(tables: Arrays) -> tuple[int, Stretches]:
+def _foreground(sound: Stretches) -> tuple[int, Stretches]:
+    """As `_spoken_part`, for another sound that stands out of a steady background."""
+    floor, upper = np.percentile(sound["energy"].reshape(-1, STEP_FRAMES).mean(axis=1), _BACKGROUND_PERCENTILES)
+    if "embedding" not in sound.tables or upper - floor > _STEADY_DB:
+        return 0, sound
+    loudness = loudness_of(sound.tables["embedding"])
+    background = np.percentile(loudness, _BACKGROUND_PERCENTILES[1])
+    if loudness.max() <= _STANDS_OUT**2 * background:
+        return 0, sound
+    heard = np.flatnonzero(loudness > _STANDS_OUT * background)
+    return int(heard[0]) * STEP_FRAMES, Stretches.cut(sound.tables, heard[:1], heard[-1:] + 1)
+
+
+def heard_part(whole: Stretches) -> tuple[int, Stretches]:
     """What is compared of a whole clip, and the frames that went from its start: no quiet ends, and no room noise."""
-    quiet_frames, sound = Stretches.whole(tables).trimmed()
-    noise_frames, heard = _spoken_part(sound) if is_speech(sound) else (0, sound)
+    quiet_frames, sound = whole.trimmed()
+    noise_frames, heard = _spoken_part(sound) if is_speech(sound) else _foreground(sound)
     return quiet_frames + noise_frames, heard

@@ -1,21 +1,34 @@
 """`search` and `similar`: GET for a recording or an earlier upload, POST for the clip in the body."""
 
-from collections.abc import Callable
+import re
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from earmark.library.results import Match, Neighbour
+from earmark.library.results import Match, Matches, Neighbour
 from earmark.perception.scale import SIMILAR
 from earmark.web.bodies import AUDIO_BODY, ClipName, received
 from earmark.web.context import Context, RecordingId, Seconds, Served
 from earmark.web.disconnects import unless_left
 from earmark.web.responses import Json
-from earmark.web.services.queries import matches, neighbours
+from earmark.web.services.queries import PlayableRange, matches, neighbours
 
 router = APIRouter(tags=["searching"])
 Top = Annotated[int, Field(ge=1, le=10_000, description="At most this many results.")]
+MOST_EXAMPLES = 500  # far more than rounds of review by ear collect
+_EXAMPLE = r"^(?:recording:([0-9]{1,18})|clip:([\w-]+))(?:@([0-9]{1,9}(?:\.[0-9]+)?)-([0-9]{1,9}(?:\.[0-9]+)?))?$"
+ExampleId = Annotated[str, Field(pattern=_EXAMPLE, examples=["recording:12@83.5-88"])]
+
+
+def _example(context: Context, text: str) -> PlayableRange:
+    recording, clip, start, end = re.findall(_EXAMPLE, text)[0]
+    source = context.source(int(recording)) if recording else context.source(clip=clip)
+    return PlayableRange(source, *(source.bounds(float(start), float(end)) if start else (None, None)))
+
+
+def _listed(found: Matches) -> Json:
+    return Json(found, headers={"Earmark-More": "true"} if found.more else None)
 
 
 class _Options(BaseModel):
@@ -30,10 +43,14 @@ class _SearchOptions(_Options):
     same: bool = Field(False, description="Only copies.")
     top: Top | None = None
     min_score: float = Field(SIMILAR, ge=1, le=4, description="1 lifts every threshold.")
-    model: Literal["speech", "general"] | None = Field(None, description="In place of the server's model.")
+    model: Literal["speech", "general", "paper", "frames"] | None = Field(None, description="In place of the server's.")
+    like: list[ExampleId] = Field([], max_length=MOST_EXAMPLES, description="More examples of the sound.")
+    unlike: list[ExampleId] = Field([], max_length=MOST_EXAMPLES, description="Examples of what is not wanted.")
 
     def options(self, context: Context) -> dict[str, Any]:
-        return self.model_dump(include=set(_SearchOptions.model_fields)) | {"model": self.model or context.model}
+        examples = {side: [_example(context, text) for text in getattr(self, side)] for side in ("like", "unlike")}
+        given = self.model_dump(include=set(_SearchOptions.model_fields))
+        return given | examples | {"model": self.model or context.model}
 
 
 class _SimilarOptions(_Options):
@@ -68,20 +85,30 @@ class _SimilarSent(_SimilarOptions):
 @router.get("/search", response_model=list[Match])
 async def search(context: Served, asked: Annotated[_SearchKnown, Query()], request: Request) -> Json:
     """The clip's copies, then the passages that sound like it."""
-    return await _ask_of_known(matches, asked, asked.options(context), context, request)
+
+    def ask() -> Matches:
+        only_examples = asked.like and asked.recording is None and asked.clip is None
+        source = None if only_examples else context.source(asked.recording, asked.clip)
+        return matches(context.library, source, **asked.options(context))
+
+    return _listed(await unless_left(request, context.compute(ask)))
 
 
 @router.post("/search", response_model=list[Match], openapi_extra=AUDIO_BODY)
 async def search_with_upload(context: Served, asked: Annotated[_SearchSent, Query()], request: Request) -> Json:
     """The same, for the clip in the body, which is not kept."""
     async with received(request, context, asked.name) as upload:
-        return Json(await context.compute(matches, context.library, upload, **asked.options(context)))
+        return _listed(await context.compute(lambda: matches(context.library, upload, **asked.options(context))))
 
 
 @router.get("/similar", response_model=list[Neighbour])
 async def similar(context: Served, asked: Annotated[_SimilarKnown, Query()], request: Request) -> Json:
     """The whole recordings that are nearest to the clip."""
-    return await _ask_of_known(neighbours, asked, asked.options(), context, request)
+
+    def ask() -> list[Neighbour]:
+        return neighbours(context.library, context.source(asked.recording, asked.clip), **asked.options())
+
+    return Json(await unless_left(request, context.compute(ask)))
 
 
 @router.post("/similar", response_model=list[Neighbour], openapi_extra=AUDIO_BODY)
@@ -89,12 +116,3 @@ async def similar_with_upload(context: Served, asked: Annotated[_SimilarSent, Qu
     """The same, for the clip in the body, which is not kept."""
     async with received(request, context, asked.name) as upload:
         return Json(await context.compute(neighbours, context.library, upload, **asked.options()))
-
-
-async def _ask_of_known(
-    question: Callable[..., object], known: _Known, options: dict[str, Any], context: Context, request: Request
-) -> Json:
-    def ask() -> object:
-        return question(context.library, context.source(known.recording, known.clip), **options)
-
-    return Json(await unless_left(request, context.compute(ask)))

@@ -91,8 +91,8 @@ def _fresh(
 ) -> Iterator[tuple[_Cut, _Cut]]:
     source, start, end = first = _any_passage(snapshot, random)
     if random.random() >= _SHARE_AT_RANDOM:
-        found = matches(library, source, start=start, end=end, top=_SEARCHED, min_score=1, model=model)
-        found = [match for match in found if match.query_end - match.query_start >= _LEAST_SHARE * (end - start)]
+        every = matches(library, source, start=start, end=end, top=_SEARCHED, min_score=1, model=model)
+        found = [match for match in every if match.query_end - match.query_start >= _LEAST_SHARE * (end - start)]
         # Each doubling of the rank is as likely as the last: the first few hold most of what is alike.
         for match in found[int(len(found) ** random.random()) - 1 :]:
             partner = recording_source(library.store.snapshot(), match.recording)

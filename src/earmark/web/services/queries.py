@@ -1,9 +1,10 @@
 """`search` and `similar` for a source, or for an upload that is used once."""
 
 import os
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,23 +13,41 @@ from earmark.audio.decoder import read
 from earmark.errors import EarmarkError
 from earmark.indexing.pool import Workers
 from earmark.library import Library
-from earmark.library.results import Match, Neighbour
+from earmark.library.queries import Example
+from earmark.library.results import Matches, Neighbour
 from earmark.web.services.sources import Playable, named
 from earmark.web.services.uploads import Upload
 
 _LONGEST_PART_SECONDS = 600  # of a longer part, this much tells its character, and it is held in memory
 
 
-def matches(library: Library, asked: Playable | Upload, **options: Any) -> list[Match]:
-    """`Library.search`, with its options."""
-    if isinstance(asked, Upload):
-        asked.finish()
-        with named(asked.name):
-            found = library.search(asked.mono, **options)
-    else:
-        with asked.opened() as file:
-            found = library.search(file, **options)
-    return [replace(match, query=asked.name) for match in found]
+class PlayableRange(NamedTuple):
+    """An example: all of a recording or an upload, or those seconds of it."""
+
+    source: Playable
+    start: float | None
+    end: float | None
+
+
+def matches(
+    library: Library,
+    asked: Playable | Upload | None,
+    *,
+    like: Sequence[PlayableRange] = (),
+    unlike: Sequence[PlayableRange] = (),
+    **options: Any,
+) -> Matches:
+    """`Library.search`, with its options. Without `asked`, the examples in `like` are the whole query."""
+    name = " + ".join([*([asked.name] if asked else []), *(one.source.name for one in like)])
+    more, away = ([Example(one.source.sound, one.start, one.end) for one in side] for side in (like, unlike))
+    with ExitStack() as stack:
+        if isinstance(asked, Upload):
+            asked.finish()
+            more.insert(0, Example(asked.mono, options.get("start"), options.get("end")))
+        elif asked:
+            more.insert(0, Example(stack.enter_context(asked.opened()), options.get("start"), options.get("end")))
+        stack.enter_context(named(name))
+        return library.search(*more, unlike=away, name=name, **options)
 
 
 def neighbours(

@@ -1,0 +1,1 @@
+"""What a sound is made of: an embedding of the foreground of each short window, from a small convolutional network."""

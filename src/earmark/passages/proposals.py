@@ -1,0 +1,101 @@
+"""Stages 0 and 1 for what a sound is made of: the events whose embeddings are near the target's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from earmark.arrays import Array, Integers, ranges
+from earmark.features.blocks import STEP_FRAMES
+from earmark.features.windows.inputs import WINDOW_STEPS
+from earmark.features.windows.stored import embeddings
+from earmark.passages.alignment import SHARE_POWER
+from earmark.passages.candidates import CANDIDATE, Span, in_slots, rows_of, step_offsets
+from earmark.passages.context import Handicaps, background_handicaps
+from earmark.passages.events import PAUSE_WINDOWS, EventFinder
+from earmark.passages.window_index import INDEXER, seeds
+from earmark.perception.target import Target
+from earmark.storage.parts import Part
+
+_UNITS = 60_000  # that stage 0 compares: all of 8 hours, in a few milliseconds
+_WHOLE_STEPS = 150  # an event of up to 6 s is scored whole; of a longer one, the part that the clip led to
+_LEAST_PART_STEPS = 50  # which is as long as the clip, but at least 2 s
+_SLACK_STEPS = 2 * WINDOW_STEPS  # alignment places an edge better than windows do, unless they differ by more
+_MOST_WIDENING_STEPS = 100  # a phrase in the middle of a piece stays a phrase, and does not become the piece
+
+
+@dataclass(frozen=True)
+class EventProposer:
+    """Only the slots that are wanted in `parts` are searched."""
+
+    parts: Sequence[Part]
+    target: Target
+    taken: Sequence[Span]
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return [int(np.diff(part.tables["windows"].offsets)[part.wanted].sum()) for part in self.parts]
+
+    def propose(self, aligned: Array, count: int) -> tuple[Array, Array]:
+        """The `aligned` candidates, each widened to its event, and about `count` other events with their distances.
+
+        None overlaps another, or the sound that a taken span lies in.
+        """
+        aligned, found = aligned.copy(), [np.zeros(0, CANDIDATE)]
+        for number, (part, size) in enumerate(zip(self.parts, self._sizes, strict=True)):
+            if not size:
+                continue
+            share, finder = (size / sum(self._sizes)) ** SHARE_POWER, EventFinder(part.tables["windows"])
+            own = aligned["part"] == number
+            aligned[own] = self._widened(part, finder, aligned[own])
+            handicaps = Handicaps.of(part.indexes[INDEXER.name], self.target.probes[0])
+            windows = seeds(part, self.target.probes, round(_UNITS * share), handicaps.music)
+            events = finder.from_seeds(windows, min(int(np.ceil(count * share)), size))
+            found.append(self._candidates(number, events, handicaps))
+        return aligned, np.concatenate(found)
+
+    def _widened(self, part: Part, finder: EventFinder, aligned: Array) -> Array:
+        """Also claims what is taken, with the rest of its sound but not what follows a pause: that is another take."""
+        origins, lengths = part.tables["windows"].offsets * WINDOW_STEPS, np.diff(step_offsets(part.tables))
+        own = np.column_stack(
+            [aligned["recording"], *(aligned[edge] - aligned["origin"] for edge in ("start", "stop"))]
+        )
+        places = np.vstack([np.array(self.taken, np.int64).reshape(-1, 3), own])
+        slots = part.ids.searchsorted(places[:, 0]).clip(max=len(part.ids) - 1)
+        spans = np.minimum(places[:, 1:], lengths[slots, None])
+        here = (part.ids[slots] == places[:, 0]) & part.wanted[slots] & (spans[:, 0] < spans[:, 1])
+        spans, pauses = spans + origins[slots, None], PAUSE_WINDOWS * (np.arange(len(places)) >= len(self.taken))
+        events, ended = finder.around(spans[here], pauses[here])
+        first = len(events) - len(aligned)
+        more = (events[first:] - spans[here][first:]) * [-1, 1]
+        more[:, 1] = np.minimum(more[:, 1], aligned["end"] - aligned["stop"])
+        more *= (more > _SLACK_STEPS) & (ended[first:] & (more.sum(axis=1) <= _MOST_WIDENING_STEPS))[:, None]
+        aligned["before"], aligned["after"] = more.T
+        return aligned
+
+    def _candidates(self, number: int, events: Integers, handicaps: Handicaps) -> Array:
+        table = self.parts[number].tables["windows"]
+        slots = table.offsets.searchsorted(events[:, 0] // WINDOW_STEPS, "right") - 1
+        found = in_slots(self.parts, number, slots, int(self.target.like[0].lengths[0]) // STEP_FRAMES)
+        shift = found["origin"] - table.offsets[slots] * WINDOW_STEPS
+        onsets, ends, middles = (events + shift[:, None]).T
+        ends = np.minimum(ends, found["end"])
+        lengths = ends - onsets
+        lengths[lengths > max(_WHOLE_STEPS, 1.5 * self.target.steps)] = max(self.target.steps, _LEAST_PART_STEPS)
+        found["start"] = np.clip(middles - lengths // 2, onsets, ends - lengths)
+        found["stop"] = found["start"] + lengths
+        found["before"], found["after"] = found["start"] - onsets, ends - found["stop"]
+        found, slots = found[lengths > 0], slots[lengths > 0]
+        if len(found):
+            steps, offsets = ranges(found["start"], found["stop"])
+            rows = rows_of(self.parts[number].tables, embedding=True)
+            codes, voice = (rows[name].take(steps, axis=0) for name in ("embedding", "voice"))
+            own = embeddings(codes, offsets[:-1])
+            spans = np.column_stack([found["start"], found["stop"] + WINDOW_STEPS - 1]) - found["origin"][:, None]
+            found["handicap"] = handicaps.for_events(slots, voice, offsets[:-1])
+            found["handicap"] += background_handicaps(
+                table, slots, table.offsets[slots, None] + spans // WINDOW_STEPS, own
+            )
+            found["distance"] = self.target.distances(own) + found["handicap"]
+        return np.asarray(found)
