@@ -37,7 +37,6 @@ from earmark.audio import RATE, Facts
 from earmark.audio.decoder import read
 from earmark.audio.files import FileState
 from earmark.copies.stored import FREQUENCY_STEP_HERTZ
-from earmark.features.windows.inputs import WINDOW_STEPS
 from earmark.features.windows.stored import DIMENSIONS
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, writing
@@ -153,7 +152,7 @@ def altered_analysis(tables: dict[str, np.ndarray], random: np.random.Generator)
         rows = (rows + tint).clip(limits.min, limits.max).astype(rows.dtype)
         altered[name] = rows.reshape(tables[name].shape)
     # Each version's windows lean another way, so that the index does not see the same vectors over and over.
-    lean = np.pad(random.normal(0, 6, DIMENSIONS), (0, WINDOW_STEPS))
+    lean = np.pad(random.normal(0, 6, DIMENSIONS), (0, tables["windows"].shape[1] - DIMENSIONS))
     altered["windows"] = (tables["windows"] + lean).clip(-128, 127).astype(np.int8)
     for name in ("summary", "drift"):
         altered[name] = (tables[name] * random.normal(1, 0.05, tables[name].shape)).astype(tables[name].dtype)

@@ -15,12 +15,13 @@ from earmark.features.voice import speech_share, speech_shares
 from earmark.features.windows.inputs import WINDOW_STEPS
 from earmark.features.windows.stored import DIMENSIONS, FULL_SCALE, loudness_of, unit
 from earmark.passages.events import ALIKE
-from earmark.perception.probes import POSSIBLE, log_odds
+from earmark.perception.probes import log_odds
 from earmark.storage.parts import Table, Tables
 
 _HANDICAP = 0.6  # of `embedding` distance: about a step down the scale, from "similar" to "a little similar"
 # Each pair is where a handicap begins, and where it is whole.
 _SECONDS = (10, 30)  # of the recording
+_MAY_BE_MUSIC = -2.5  # log odds: low enough for nearly every window of a piece, its quiet drones too
 _MUSIC_SHARE = (0.75, 0.9)  # of its windows that may be music; a programme that is half music comes to about 0.65
 _TALK_SHARE = (0.55, 0.75)  # of its sound that the voice network takes for speech
 _VOICE_SHARE = (0.0, 0.25)  # the same for the event: a door or a bell in a talk is no part of the talk
@@ -39,7 +40,7 @@ def kinds_of_recordings(tables: Tables) -> Arrays:
     shares = np.zeros((2, len(windows)))
     for slot in np.flatnonzero(seconds > _SECONDS[0]).tolist():
         odds = log_odds("music", unit(_sampled(windows[slot])[:, :DIMENSIONS].astype(np.float32)))
-        shares[:, slot] = np.mean(odds > POSSIBLE), speech_share(_sampled(voice[slot]))
+        shares[:, slot] = np.mean(odds > _MAY_BE_MUSIC), speech_share(_sampled(voice[slot]))
     music, talk = _ramp(shares[0], _MUSIC_SHARE), _ramp(shares[1], _TALK_SHARE)
     return {
         name: np.rint(255 * degree * _ramp(seconds, _SECONDS)).astype(np.uint8)

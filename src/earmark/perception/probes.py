@@ -10,8 +10,6 @@ import numpy as np
 from earmark.arrays import Array, Floats
 
 PATH = Path(__file__).parent / "models" / "probes.json"
-POSSIBLE = -2.5
-"""Log odds above which a sound may well be of that kind. Nearly all speech, and nearly all music, lies above it."""
 
 
 def log_odds(kind: Literal["speech", "music"], embeddings: Floats) -> Array:
