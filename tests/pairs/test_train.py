@@ -82,3 +82,13 @@ def test_only_a_model_is_overwritten(tmp_path, rows):
         earmark.train(ratings, output=ratings)
     first = earmark.train(ratings, output=tmp_path / "model", miss_rate=0.3).model.thresholds
     assert earmark.train(ratings, output=tmp_path / "model").model.thresholds.rough > first.rough
+
+
+def test_rated_results_get_unlike_pairs_and_a_listening_test_does_not(tmp_path):
+    every = listening_test(tmp_path, 20)
+    scores = [result.score for result in compare_table(table(tmp_path / "every.csv", every))]
+    results = [row for _, row in sorted(zip(scores, every, strict=True), reverse=True)[:50]]
+    training = earmark.train(table(tmp_path / "results.csv", results))
+    assert (training.pairs, training.shipped) == (50, "general")
+    assert training.unrated_pairs > 0
+    assert earmark.train(table(tmp_path / "sample.csv", every[::4])).unrated_pairs == 0

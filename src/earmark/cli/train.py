@@ -13,7 +13,7 @@ from earmark.cli.output import print_json, print_table, printable
 from earmark.cli.plots import save_plot
 
 if TYPE_CHECKING:
-    from earmark.perception.report import Training
+    from earmark.perception.report import SideBySide, Training
 
 
 @click.command()
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 def command(
     ratings: tuple[Path, ...], output: Path, features: str | None, miss_rate: float, plot: Path | None, as_json: bool
 ) -> None:
-    """Choose features and fit a model to listeners' ratings.
+    """Fit a model to listeners' ratings, and compare it with the shipped one.
 
     RATINGS are CSV tables with columns a, b and score (1 not similar, to 4 almost the same), and optionally set,
     listener, a_start, a_end, b_start and b_end. Give the result to `search` or `compare` as --model.
@@ -46,7 +46,7 @@ def command(
         print_json([training])
     else:
         print_training(training)
-        click.echo(f"Use it with --model {printable(output)}")
+        click.echo(_advice(training, printable(output)))
     if plot:
         from earmark.perception.plots import training_figure
 
@@ -54,8 +54,11 @@ def command(
 
 
 def print_training(training: Training) -> None:
-    """The paper's three tables, then the model."""
-    click.echo(f"{training.pairs} pairs, of which {training.similar_pairs} are similar.\n")
+    """The paper's three tables, the model, and how it compares with the shipped one."""
+    click.echo(f"{training.pairs} pairs, of which {training.similar_pairs} are similar.")
+    if training.unrated_pairs:
+        click.echo(f"Few are unrelated, so {training.unrated_pairs} random pairs of their sounds count as unlike.")
+    click.echo()
     rows = [(number, name, f"{value:.2f}") for number, (name, value) in enumerate(training.correlations.items(), 1)]
     title = "Correlation of each distance with the ratings (Table II)"
     print_table(("number", "feature", "correlation"), rows, title=title, right=("number", "correlation"))
@@ -78,4 +81,41 @@ def print_training(training: Training) -> None:
     weights = [(name, f"{weight:.3f}") for name, weight in sorted(model.weights.items(), key=lambda item: -item[1])]
     print_table(("feature", "weight"), weights, title=f"The model (feature set: {training.chosen})", right=["weight"])
     limits = f"{model.thresholds.means:.3g} at stage 1, {model.thresholds.rough:.3g} at stage 2"
-    click.echo(f"\nThresholds for a miss rate of {training.miss_rate:.1%}: {limits}.")
+    click.echo(f"\nThresholds for a miss rate of {training.miss_rate:.1%}: {limits}.\n")
+    if training.side_by_side:
+        _print_side_by_side(training.side_by_side, f"shipped ({training.shipped})")
+        click.echo()
+
+
+def _print_side_by_side(both: SideBySide, shipped_name: str) -> None:
+    figures = [
+        ("rank correlation with the ratings", "agreement", ".3f"),
+        ("error of the score (RMS)", "error", ".2f"),
+        ("similar pairs that pass", "recall", ".1%"),
+        ("unlike pairs that pass", "false_alarms", ".1%"),
+        ("random pairs that pass", "unrated_passed", ".1%"),
+    ]
+    rows = [
+        (label, *(format(getattr(merit, field), style) for merit in (both.shipped, both.trained)))
+        for label, field, style in figures
+        if getattr(both.shipped, field) is not None
+    ]
+    title = f"The two models on {both.shipped.pairs} held-out ratings"
+    print_table(("", shipped_name, "trained"), rows, title=title, right=(shipped_name, "trained"))
+
+
+def _advice(training: Training, output: str) -> str:
+    """What was written, and whether to use it."""
+    shipped = f"the shipped model ({training.shipped})"
+    if training.side_by_side is None:
+        return f"Too few ratings can be held out to compare {output} with {shipped}. Rate the results of more clips."
+    if not training.advised and training.learned == "weights and scale":
+        return (
+            f"{output} is no better than {shipped} on held-out ratings. They cannot show what else it would find: "
+            "to test that, rate its results too, and train on both tables."
+        )
+    if not training.advised:
+        return f"{output} is no better than {shipped} on held-out ratings. Do without it, or rate more pairs."
+    if training.learned == "scale":
+        return f"New weights did no better, so only the scale was fitted. Use it with --model {output}"
+    return f"It beats {shipped} on held-out ratings. Use it with --model {output}"

@@ -12,12 +12,14 @@ from earmark.audio import PathName
 from earmark.clips import Sound
 from earmark.errors import AudioError, ModelError
 from earmark.pairs.sounds import measure_pairs, read_sounds
-from earmark.perception.examples import Examples, measure_all
-from earmark.perception.model import MODEL_FILE
+from earmark.perception import unrated
+from earmark.perception.examples import UNRATED, Examples, measure_all
+from earmark.perception.model import MODEL_FILE, Model, load_model
 from earmark.perception.ratings import MeanOpinion, read_ratings
 from earmark.perception.recipes import MISS_RATE
 from earmark.perception.report import Training, check_scores, run_training
 from earmark.perception.selection import parse_features
+from earmark.perception.speech import is_speech
 
 
 def train(
@@ -30,6 +32,9 @@ def train(
 
     Rows are `a,b,score`, with optional `set`, `listener`, `a_start`, `a_end`, `b_start` and `b_end`. `features` fixes
     the model's distances, such as 'S1' for the paper's. Stages 1 and 2 may lose `miss_rate` of what is similar.
+
+    Training starts from the shipped model that suits the pairs. The result's `advised` says whether the new model beat
+    that one on held-out ratings.
     """
     if not 0.001 <= miss_rate <= 0.5:
         raise ModelError(f"the miss rate must lie from 0.001 to 0.5, not {miss_rate}")
@@ -37,7 +42,10 @@ def train(
         MODEL_FILE.check(output)
     fixed, ratings = None if features is None else parse_features(features), read_ratings(tables)
     check_scores([rating.score for rating in ratings])
-    training = run_training(measure_ratings(ratings), features=fixed, miss_rate=miss_rate)
+    sounds = _read_sides(ratings)
+    rated, shipped = _measure(ratings, sounds), _suited_model(sounds)
+    examples = _with_unrated(rated, sounds, shipped)
+    training = run_training(examples, features=fixed, miss_rate=miss_rate, shipped=shipped)
     if output is not None:
         training.model.save(output)
     return training
@@ -45,18 +53,44 @@ def train(
 
 def measure_ratings(ratings: Sequence[MeanOpinion]) -> Examples:
     """Read the sounds, and measure every distance for each pair."""
+    return _measure(ratings, _read_sides(ratings))
+
+
+def _read_sides(ratings: Sequence[MeanOpinion]) -> list[Sound]:
+    """The first and the second sound of each pair in turn."""
     read, sounds = read_sounds(rating.pair for rating in ratings), []
     for pair in (rating.pair for rating in ratings):
         for sound in (read[pair.a], read[pair.b]):
             if isinstance(sound, AudioError):
                 raise pair.row.error(str(sound))
             sounds.append(sound)
+    return sounds
+
+
+def _measure(ratings: Sequence[MeanOpinion], sounds: Sequence[Sound]) -> Examples:
     return Examples(
         measure_pairs(list(zip(sounds[::2], sounds[1::2], strict=True)), measure_all),
         np.array([rating.score for rating in ratings]),
         np.unique([rating.set for rating in ratings], return_inverse=True)[1],
         _identities(sounds).reshape(-1, 2),
     )
+
+
+def _suited_model(sounds: Sequence[Sound]) -> Model:
+    """The shipped model that `compare` would use for most of the pairs."""
+    spoken = {key: is_speech(sound.features) for key, sound in {id(sound): sound for sound in sounds}.items()}
+    both = np.reshape([spoken[id(sound)] for sound in sounds], (-1, 2)).all(axis=1)
+    return load_model("speech" if both.mean() > 0.5 else "general")
+
+
+def _with_unrated(rated: Examples, sounds: Sequence[Sound], shipped: Model) -> Examples:
+    """The rated pairs, and random pairs of their sounds if the ratings lack such ordinary ones."""
+    places = unrated.draw(rated)
+    if not len(places):
+        return rated
+    measured = measure_pairs([(sounds[a], sounds[b]) for a, b in places], measure_all)
+    drawn = Examples(measured, np.ones(len(places)), np.full(len(places), UNRATED), rated.sounds.ravel()[places])
+    return rated + drawn if unrated.are_missing(rated, drawn, shipped) else rated
 
 
 def _identities(sounds: Sequence[Sound]) -> Integers:

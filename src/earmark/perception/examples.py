@@ -18,6 +18,8 @@ from earmark.perception.stages import mean_distances, rough_distances
 COLUMNS = (*DISTANCES, "seconds", "stage_1", "stage_2_mfcc", "stage_2_voice")
 FOLDS = 5
 HELD_OUT_FOLDS = 2  # the paper trains on 60% and tests on 40%
+UNRATED = -1
+"""The set of random pairs that nobody rated, which are taken to be unlike."""
 _BORROWED_PAIRS = 5
 
 
@@ -47,6 +49,19 @@ class Examples:
 
     def __getitem__(self, chosen: Array) -> Self:
         return type(self)(self.measured[chosen], self.scores[chosen], self.sets[chosen], self.sounds[chosen])
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    @property
+    def rated(self) -> Self:
+        """The pairs that have a rating."""
+        return self[self.sets != UNRATED]
+
+    @property
+    def unrated(self) -> Self:
+        """The others."""
+        return self[self.sets == UNRATED]
 
     def columns(self, names: Sequence[str]) -> Array:
         """(pairs, names)."""

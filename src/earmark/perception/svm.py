@@ -34,11 +34,14 @@ def fit_classifier(distances: Array, similar: Flags) -> Classifier:
     return Classifier(solved[:-1], float(solved[-1]))
 
 
-def fit_ranker(distances: Array, scores: Array, sets: Integers, *, shrinkage: float) -> Array:
+def fit_ranker(
+    distances: Array, scores: Array, sets: Integers, *, shrinkage: float, prior: Array | None = None
+) -> Array:
     """Weights, of sum 1, under which the better rated of two pairs in one set has the smaller gap.
 
     The margin asked for is the difference in rating. Pairs of different sets are never compared. `shrinkage` draws
-    the weights towards being equal, which they are when the ratings say nothing.
+    the weights towards the proportions of `prior`, which they have when the ratings say nothing. By default those are
+    equal.
     """
     random, width = np.random.default_rng(0), distances.shape[1]
     rows, margins = [np.empty((0, width))], [np.empty(0)]
@@ -49,9 +52,10 @@ def fit_ranker(distances: Array, scores: Array, sets: Integers, *, shrinkage: fl
         rows.append((apart[worse] - apart[better])[ordered] / (apart.mean() + 1e-6))
         margins.append((rated[better] - rated[worse])[ordered] / (rated.std() + 1e-6))
     root = max(sum(map(len, margins)), 1) ** -0.5
-    penalty = shrinkage * (np.eye(width) - 1 / width) + 1e-6 * np.eye(width)
+    prior = np.ones(width) if prior is None else prior
+    penalty = shrinkage * (np.eye(width) - np.outer(prior, prior) / (prior @ prior)) + 1e-6 * np.eye(width)
     weights = solve(np.concatenate(rows) * root, np.concatenate(margins) * root, penalty)
-    return np.asarray(weights / weights.sum()) if weights.any() else np.full(width, 1 / width)
+    return np.asarray(weights / weights.sum() if weights.any() else prior / prior.sum())
 
 
 def solve(rows: Array, margins: Array, penalty: Array) -> Array:
