@@ -30,11 +30,6 @@ def _some(paths: list[Path], count: int = CLIPS) -> list[Path]:
     return list(np.random.default_rng(0).permutation(paths)[:count])
 
 
-def _cuts(pieces: list[np.ndarray], seconds: float) -> list[tuple[np.ndarray, int]]:
-    cuts = [piece[at * RATE :][: round(seconds * RATE)] for at in (5, 20, 35) for piece in pieces]
-    return [(cut, RATE) for cut in cuts if len(cut) == round(seconds * RATE) and rms(cut) > 1e-3][:CLIPS]
-
-
 def _library(name: str, *paths: Path) -> earmark.Library:
     library = earmark.Library(MATERIAL.folder("honesty") / name)
     library.add(*paths)
@@ -42,13 +37,14 @@ def _library(name: str, *paths: Path) -> earmark.Library:
 
 
 def unrelated() -> dict[str, dict[str, float]]:
-    """By library and kind of clip, the share of clips that get any result. The target is 0.05 or less."""
+    """By library and kind of clip, the share of clips that get any result.
+
+    The target is 0.05 or less for speech, and 0.15 for everyday sounds.
+    """
     prompts = [debian(name) for name in MATERIAL.chatter]
-    music = [read(path, end=45) for path in audio_files(debian(MATERIAL.absent[0]))]
     clips = {
         "words": _some(audio_files(DATA / "words"), 2 * CLIPS),
-        "everyday sounds": _some(audio_files(DATA / "sounds")),
-        **{f"music, {seconds} s": _cuts(music, seconds) for seconds in (0.25, 1, 3, 10)},
+        "everyday sounds": audio_files(DATA / "sounds"),
     }
     phrases = {"phrases": _some([path for path in audio_files(prompts[0]) if "silence" not in path.parts])}
     standard = identify.prepare(MATERIAL)

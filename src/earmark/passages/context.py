@@ -1,4 +1,4 @@
-"""What a recording is as a whole, which a listener takes into account: a drone in a piece of music is no helicopter.
+"""Handicaps for where an event lies, which a listener takes into account: a drone in a piece is no helicopter.
 
 Hours of music hold a moment like nearly any sound, and hours of talk a voice like any cry. So for a clip that is not
 music, an event in a recording that is music throughout gets a handicap. So does a voice in one that is talk throughout.
@@ -18,7 +18,7 @@ from earmark.passages.events import ALIKE
 from earmark.perception.probes import log_odds
 from earmark.storage.parts import Table, Tables
 
-_HANDICAP = 0.6  # of `embedding` distance: about a step down the scale, from "similar" to "a little similar"
+_HANDICAP = 0.8  # of `embedding` distance: over a step down the scale, from "similar" to "a little similar"
 # Each pair is where a handicap begins, and where it is whole.
 _SECONDS = (10, 30)  # of the recording
 _MAY_BE_MUSIC = -2.5  # log odds: low enough for nearly every window of a piece, its quiet drones too
@@ -26,10 +26,11 @@ _MUSIC_SHARE = (0.75, 0.9)  # of its windows that may be music; a programme that
 _TALK_SHARE = (0.55, 0.75)  # of its sound that the voice network takes for speech
 _VOICE_SHARE = (0.0, 0.25)  # the same for the event: a door or a bell in a talk is no part of the talk
 _CLIP_ODDS = (1.0, -1.0)  # the clip's own log odds of being music, or speech
-_BACKGROUND_HANDICAP = 0.35  # a close match still passes
+_SMALL_HANDICAP = 0.5  # a close match still passes
 _SURROUNDING_WINDOWS = 60  # 15 s to either side
 _ALIKE_SHARE = (0.05, 0.2)  # of the windows there that sound like the event
 _UNDER_PEAK = (1.5, 2.5)  # the loudness of the loudest other sound, over theirs: 6 to 13 dB
+_CLICK_SECONDS = (0.3, 0.15)  # for a clip that is ten times as long
 _SAMPLED_ROWS = 1000  # of a recording, which put a share within a few hundredths
 
 
@@ -80,7 +81,12 @@ def background_handicaps(windows: Table, slots: Integers, spans: Integers, embed
     loudness = loudness_of(rows).reshape(around.shape) * inside
     own = (loudness * alike).sum(axis=1) / np.maximum(alike.sum(axis=1), 1) + 1e-12
     goes_on = _ramp(alike.sum(axis=1) / np.maximum(inside.sum(axis=1), 1), _ALIKE_SHARE)
-    return np.asarray(_BACKGROUND_HANDICAP * goes_on * _ramp((loudness * ~alike).max(axis=1) / own, _UNDER_PEAK))
+    return np.asarray(_SMALL_HANDICAP * goes_on * _ramp((loudness * ~alike).max(axis=1) / own, _UNDER_PEAK))
+
+
+def brevity_handicaps(steps: Integers, clip_steps: int) -> Array:
+    """For events of so many steps. A lone click, of which any recording has some, is not like seconds of crackling."""
+    return np.asarray(_SMALL_HANDICAP * _ramp(steps * STEP_SECONDS, _CLICK_SECONDS) * (clip_steps > 10 * steps))
 
 
 def _sampled(rows: Array) -> Array:

@@ -13,7 +13,7 @@ from earmark.perception.scale import SIMILAR
 
 _LEAST_SCORE = 1.6  # a witness counts for nothing here, and in full from `SIMILAR`
 _WEIGHT = 0.4  # of a witness, against the clip's 1
-_EVENT_SCORES, _EVENT_WEIGHT = (2.0, 3.0), 0.75  # the same for events, where a witness is a surer guide
+_EVENT_SCORES, _EVENT_WEIGHT = (2.0, 3.0), 1.5  # the same for events, where a witness is a surer guide
 _MOST_WITNESSES = 10  # further ones are too often wrong
 _WITNESS_FRAMES = 500  # of all witnesses together: a long clip needs none, and each costs a pass of stage 3
 

@@ -12,7 +12,7 @@ from earmark.features.windows.inputs import WINDOW_STEPS
 from earmark.features.windows.stored import embeddings
 from earmark.passages.alignment import SHARE_POWER
 from earmark.passages.candidates import CANDIDATE, Span, in_slots, rows_of, step_offsets
-from earmark.passages.context import Handicaps, background_handicaps
+from earmark.passages.context import Handicaps, background_handicaps, brevity_handicaps
 from earmark.passages.events import PAUSE_WINDOWS, EventFinder
 from earmark.passages.window_index import INDEXER, seeds
 from earmark.perception.target import Target
@@ -97,5 +97,6 @@ class EventProposer:
             found["handicap"] += background_handicaps(
                 table, slots, table.offsets[slots, None] + spans // WINDOW_STEPS, own
             )
+            found["handicap"] += brevity_handicaps(np.diff(offsets), self.target.steps)
             found["distance"] = self.target.distances(own) + found["handicap"]
         return np.asarray(found)

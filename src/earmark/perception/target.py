@@ -18,7 +18,7 @@ _MOST_TYPICAL = 3  # the same beside embeddings, where the other distances weigh
 _MOST_PROBES = 8  # vectors that stage 0 looks for
 _NEAREST = 0.3  # the nearest example's share in a distance; the centroid, which averages out their quirks, has the rest
 _ALONE = 0.2  # an example that is unlike the others still finds its own kind, at this much more distance
-_MORE_CHANCES = 0.4  # a centroid lies nearer to everything than one clip does, so its distances are stretched by this
+_MORE_CHANCES = 0.45  # a centroid lies nearer to everything than one clip does, so its distances are stretched by this
 _CONTRAST = 2  # twice as far from the examples as from a counter-example counts as four times as far
 _SAME_TAKE = 0.02  # about the distance of a copy, which keeps a ratio of tiny distances in bounds
 
