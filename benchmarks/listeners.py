@@ -2,25 +2,26 @@
 
     python -m benchmarks.listeners
 
-Each family of timbre studies, and each other folder of ratings, is left out in turn. `earmark train`'s whole
-procedure, which is also the shipped general model's, runs on the rest. The measure is that of the `ratings` trial.
+Each family of timbre studies, and each other folder of ratings, is left out in turn. The weights of `frames` are fitted to
+the rest, and `general` is made from them as the shipped one is. The measure is that of the `ratings` trial.
 The functions named for tables repeat the paper's experiments on all of the ratings.
 """
 
 import json
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from benchmarks.trials import ratings as trial
 from earmark.features.measured import PAPER_FEATURES
-from earmark.pairs.compare import compare_table
 from earmark.perception import experiments
 from earmark.perception.examples import Examples
-from earmark.perception.recipes import MISS_RATE
+from earmark.perception.recipes import MISS_RATE, gaps
 from earmark.perception.report import run_training
 from earmark.perception.selection import NAMED, Features
 from training.listeners import TABLES, rated
+from training.perception.kinds import with_embedding
 
 
 def by_folder(scores: np.ndarray) -> dict[str, float]:
@@ -29,14 +30,13 @@ def by_folder(scores: np.ndarray) -> dict[str, float]:
     }
 
 
-def left_out(features: Features | None = None) -> np.ndarray:
-    """Each pair's score from a model that was trained without its part."""
+def left_out(features: Features, changed: Callable[[dict], dict] = dict) -> np.ndarray:
+    """Each pair's gap, negated, under weights that were fitted without its part and then `changed`."""
     examples, _, parts = rated()
     scores = np.empty(len(examples))
     for part in np.unique(parts):
         model = run_training(examples[parts != part], features=features, miss_rate=MISS_RATE).model
-        unseen = examples[parts == part]
-        scores[parts == part] = model.score_distances(unseen.columns(list(model.weights)), unseen.column("seconds"))
+        scores[parts == part] = -gaps(examples[parts == part], changed(model.weights))
     return scores
 
 
@@ -70,13 +70,11 @@ def table_8() -> list[dict]:
 
 
 def main() -> None:
-    shipped = [result for table in TABLES for result in compare_table(table)]
-    fitted, as_speech = np.array([r.score for r in shipped]), np.array([r.model == "speech" for r in shipped])
     figures = {
-        "left out": by_folder(np.where(as_speech, fitted, left_out())),  # the speech model has seen no ratings
+        "general, left out": by_folder(left_out(NAMED["frames"], with_embedding)),
+        "frames, left out": by_folder(left_out(NAMED["frames"])),
         "S1, left out": by_folder(left_out(NAMED["S1"])),
         "MFCC DTW": by_folder(-rated()[0].column("mfcc")),
-        "pairs taken for speech": int(as_speech.sum()),
     }
     print(json.dumps(figures))
 

@@ -34,6 +34,7 @@ def collection(tmp_path, monkeypatch):
         "word.wav": cut(show, 22, 23),
         "Music/song.flac": song,
         "Music/song.mp3": song,
+        "Music/other.flac": music(15, seed=3),
     }
     for take, name in enumerate(["kick-1", "kick-2", "snare-1", "snare-2"]):
         hit = noise(0.3, take) * np.exp(-np.arange(4800) / 900)

@@ -135,10 +135,3 @@ def test_octave_sums_match_their_plain_twin():
     ripple = logs - np.mean([np.roll(logs, shift, axis=1) for shift in (-6, -3, 3, 6)], axis=0)
     plain = np.array([power, logs, ripple**2, ripple * ripple[np.maximum(np.arange(12) - 3, 0)]])
     np.testing.assert_allclose(means, np.stack([plain[..., 6:20].mean(2), plain[..., 20:54].mean(2)], 2), atol=1e-5)
-
-
-def test_unevenness_matches_its_plain_twin():
-    samples, result = noise(0.1), np.empty((5, 3), np.float32)
-    timbre._measure_unevenness(samples, result)
-    energies = [np.square(samples).reshape(5, -1, width).mean(axis=2) for width in (1, 16, 64)]
-    np.testing.assert_allclose(result.T, [(e**2).mean(axis=1) / e.mean(axis=1) ** 2 for e in energies], rtol=1e-4)

@@ -5,6 +5,7 @@ import soundfile
 
 from earmark import Library
 from earmark.audio.decoder import Decoder
+from earmark.library.results import Matches
 from earmark.web.services import uploads
 from earmark.web.services.uploads import Limits
 from tests.sounds import music, tone, write
@@ -45,7 +46,7 @@ def test_an_upload_is_searched_with_its_own_rate_and_band(client, tmp_path, monk
         decoder = Decoder(clip, rate=None)
         return np.concatenate(list(decoder)).tolist(), decoder.facts.rate
 
-    monkeypatch.setattr(Library, "search", lambda _, clip, **__: searched.append(own_samples(clip)) or [])
+    monkeypatch.setattr(Library, "search", lambda _, one, **__: searched.append(own_samples(one.clip)) or Matches())
     client.post("/api/search", content=file.read_bytes())
     clip = client.post("/api/clips", content=file.read_bytes()).json()["id"]
     client.get("/api/search", params={"clip": clip})

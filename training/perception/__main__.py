@@ -49,7 +49,7 @@ def _with_narrow_band(pairs: list[list[np.ndarray]], score: float) -> Examples:
 
 
 def frames() -> Model:
-    """Weights from the listeners, by `earmark train`'s own procedure, for the distances that need only frames."""
+    """Weights from the listeners' ratings, drawn towards being equal, for the distances that need only frames."""
     examples = rated()[0]
     model = run_training(examples, features=NAMED["frames"], miss_rate=MISS_RATE).model
     alike = [examples[examples.similar], _with_narrow_band(list(material.second_hits()), 3.5)]

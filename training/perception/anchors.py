@@ -35,9 +35,7 @@ def constructed(pairs: Iterable[tuple[Stretches, Stretches]], score: float) -> E
 
 
 def joined(groups: list[Examples]) -> Examples:
-    return Examples(
-        *(np.concatenate(arrays) for arrays in zip(*(vars(group).values() for group in groups), strict=True))
-    )
+    return sum(groups[1:], groups[0])
 
 
 def best_passage(library: earmark.Library, clip: Stretches, model: Model) -> Stretches:

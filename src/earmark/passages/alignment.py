@@ -30,6 +30,7 @@ _INNER_CELLS = 20_000_000  # of DTW, for placing short recordings in the clip
 _SHORT_RECORDINGS = 24  # of those, at least this many are tried
 _VOTER_UNITS = 1_000_000_000  # voters times units of the library: beyond 85 hours, fewer of a clip's units vote
 _LEAST_VOTERS = 16  # about a word's worth
+_SAVING_BESIDE_EVENTS = 4  # then only close matches are kept, which get many votes from few voters
 _COURSE = 0.6  # of the distance between a passage's own steps at random; two takes of steady noise come to about 0.9
 SHARE_POWER = 0.7  # under 1, so that a small part with many good places is not starved by a large one with none
 
@@ -85,8 +86,9 @@ class Aligner:
     def windows(self) -> Array:
         """Stage 0. Votes cannot be compared between codebooks, so each part has a quota by its size."""
         voters, total = votes.Voters.of(self.clip, self.model.rough), sum(self.units)
-        few = voters.thinned(int(np.clip(_VOTER_UNITS // max(total, 1), _LEAST_VOTERS, votes.MOST_VOTERS)))
-        budget = WINDOW_STEPS // 4 if self.model.finds_events else WINDOW_STEPS  # close matches get many votes
+        saving = _SAVING_BESIDE_EVENTS if self.model.finds_events else 1
+        few = voters.thinned(min(max(_VOTER_UNITS // max(total, 1), _LEAST_VOTERS) // saving, votes.MOST_VOTERS))
+        budget = WINDOW_STEPS // saving
         windows = self.cascade.candidates or max(
             budget // (self._steps + _OVERHEAD_STEPS), _LEAST_WINDOWS, 3 * self._most_finalists
         )
