@@ -143,3 +143,14 @@ def test_only_wanted_recordings_are_grouped(folder):
     assert [member.path.name for member in library.duplicates()[0].members] == ["a.wav", "c.wav", "d.wav"]
     library.remove(folder)
     assert library.duplicates() == []
+
+
+def test_a_theme_in_many_episodes_is_one_group(tmp_path, monkeypatch):
+    """Among many, each episode is linked to only some of the others. Here that is the next and the one before."""
+    chain = {number: [other for other in (number - 1, number + 1) if 1 <= other <= 6] for number in range(1, 7)}
+    monkeypatch.setattr("earmark.library.duplicates.partners", lambda parts, report: chain)
+    for number in range(6):
+        write(tmp_path / f"shows/{number}.wav", np.r_[music(6, seed=999), music(8, seed=number)])
+    library = earmark.Library()
+    library.add(tmp_path / "shows", jobs=1)
+    assert [len(group.members) for group in library.duplicates()] == [6]

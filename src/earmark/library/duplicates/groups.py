@@ -55,8 +55,12 @@ class Grouper:
         return first, related if first is longest else self._related(first, [first, longest, *rivals])
 
     def _related(self, first: Version, through: Sequence[Version]) -> dict[Version, Judgement]:
-        """The links hold only some of the pairs among many copies, so the search goes on through each version's."""
+        """The links hold only some of the pairs among many copies, so the search goes on through each version's.
+
+        A theme is shared by many episodes in the same way. It is followed through them once, for its first group.
+        """
         seen, related = {first.recording.id}, dict[Version, Judgement]()
+        is_new = not self._listed[first.recording.id]
         while through:
             linked = [other for one in through for other in (one.recording.id, *self._links[one.recording.id])]
             waiting = [self._free[n] for n in dict.fromkeys(linked) if n in self._free and n not in seen]
@@ -66,7 +70,7 @@ class Grouper:
             through = [
                 one
                 for one, how in found.items()
-                if how and (how.overlap.relation != "overlaps" or _is_rival(how, first))
+                if how and (is_new or how.overlap.relation != "overlaps" or _is_rival(how, first))
             ]
         return related
 
