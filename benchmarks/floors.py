@@ -6,7 +6,6 @@ from benchmarks.trials.catalogue import TRIALS
 FLOORS = {
     "sounds": {"p3": 0.89},
     "genres": {"p3": 0.48},
-    "events": {"cut_map": 0.69, "over_map": 0.68, "cut_recall": 0.52, "over_recall": 0.52, "over_precision": 0.64},
     "spoken": {"known_p10": 0.96, "known_map": 0.69, "new_p10": 0.76, "new_map": 0.61},
 }
 

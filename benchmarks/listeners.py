@@ -2,8 +2,8 @@
 
     python -m benchmarks.listeners
 
-Each family of timbre studies, and each other folder of ratings, is left out in turn. The weights of `frames` are fitted to
-the rest, and `general` is made from them as the shipped one is. The measure is that of the `ratings` trial.
+Each family of timbre studies, and each other folder of ratings, is left out in turn. The weights of `frames` are fitted
+to the rest, and `general` is made from them as the shipped one is. The measure is that of the `ratings` trial.
 The functions named for tables repeat the paper's experiments on all of the ratings.
 """
 

@@ -19,6 +19,11 @@ def test_other_labels_and_unwanted_rows_count_against_a_label(tmp_path):
     assert read(tmp_path / "t.csv", text) == {"owl": ((owl,), (fox, not_owl, neither)), "fox": ((fox,), (owl, neither))}
 
 
+def test_labels_that_differ_only_in_case_are_one(tmp_path):
+    sets = read(tmp_path / "t.csv", "file,label\na.wav,Owl\nb.wav,owl.\n")
+    assert sets == {"Owl": ((Example(tmp_path / "a.wav"), Example(tmp_path / "b.wav")), ())}
+
+
 def test_a_table_without_labels_is_one_query_named_for_it(tmp_path):
     assert read(tmp_path / "owls.csv", "file\na.wav\n") == {"owls": ((Example(tmp_path / "a.wav"),), ())}
 

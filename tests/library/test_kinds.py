@@ -5,6 +5,7 @@ import pytest
 
 import earmark
 from earmark.errors import InaudibleClipError
+from earmark.features import PAPER_FEATURES
 from earmark.passages import proposals
 from tests.animals import ambience, patter, placed, trill, yaps
 from tests.sounds import RATE, music, tone, write
@@ -72,6 +73,22 @@ def test_the_index_proposes_what_a_full_scan_does(library, monkeypatch):
 
 def test_the_rest_of_the_clips_own_event_is_no_result(library, folder):
     assert [match.path.name for match in library.search(folder / "field.wav", start=54, end=56)] == ["storm.wav"]
+
+
+def test_a_sound_in_a_piece_of_music_scores_under_the_same_sound_in_a_programme(tmp_path):
+    library, drops = earmark.Library(), patter(1)
+    library.add(
+        write(tmp_path / "piece.wav", np.concatenate([music(30), drops, music(30, seed=1)])),
+        write(tmp_path / "programme.wav", np.concatenate([music(30), drops, ambience(30)])),
+    )
+    programme, piece = library.search((patter(9), RATE), min_score=1, top=2)
+    assert (programme.path.name, piece.path.name) == ("programme.wav", "piece.wav")
+    assert programme.score > piece.score + 0.7
+
+
+def test_the_papers_model_weighs_its_seven_features():
+    distances = earmark.compare((yaps(1), RATE), (yaps(2), RATE), model="paper").distances
+    assert [PAPER_FEATURES.index(name) + 1 for name in distances] == [5, 9, 10, 12, 16, 21, 23]
 
 
 def test_a_cut_list_and_an_empty_one_say_so(library):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from earmark.features.stretches import TABLES, Stretches
-from earmark.passages.corroboration import corroborated
+from earmark.passages.corroboration import corroborated, expanded
 
 
 def corroborate(scores, links):
@@ -26,3 +26,12 @@ def test_chance_matches_that_resemble_each_other_do_not_pass_the_best():
     best, *others = corroborate([2.4, 2.3, 2.2, 2.1], links)
     assert best == 2.4
     assert max(others) <= 2.3
+
+
+def test_expansion_keeps_the_best_and_favours_what_is_near_it():
+    angles = np.radians([20, 40, -40])  # from the clip: the other two are equally far from it
+    embeddings = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+    distances = 2 * (1 - embeddings[:, 0])
+    best, beside, opposite = expanded(distances, np.array([3.5, 2.0, 2.0]), embeddings)
+    assert best == distances[0]
+    assert beside < distances[1] < opposite

@@ -76,7 +76,7 @@ class Links:
             file.seek(start)
             stops[start] = start + _Splitter(file, self._alive).skip_link() if searched else self._size
         self._start, self._stop = start, stops[start]
-        link = file if self._stop - start == self._size else cast(BinaryIO, _Window(file, start, self._stop))
+        link = file if self._stop - start == self._size else cast(BinaryIO, _ByteRange(file, start, self._stop))
         link.seek(0)
         return Feed(link, "" if start else self._name, seekable=True)
 
@@ -133,7 +133,7 @@ class _Splitter:
         self._ready, self._held = io.BytesIO(self._held[:stop]), self._held[stop:]
 
 
-class _Window:
+class _ByteRange:
     """The bytes of `file` from `start` to `stop`, as a file."""
 
     def __init__(self, file: BinaryIO, start: int, stop: int) -> None:

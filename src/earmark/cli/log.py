@@ -67,7 +67,7 @@ def command(
     if STDIN in names and len(names) > 1:
         raise click.UsageError("Standard input is a programme of its own, so give `-` alone.")
     stop_when_unread()
-    clips, run = [sys.stdin.buffer if name == STDIN else name for name in names], _Run()
+    clips, run = [sys.stdin.buffer if name == STDIN else name for name in names], _LogRun()
     library = Library(library_path)
     airings = run.watch(library.log(*clips, under=under, started=started, name_pattern=name_pattern, skipped=run.skip))
     results: Iterable[Airing | DayTotal] = totals(airings) if as_totals else airings
@@ -87,7 +87,7 @@ def command(
     run.end()
 
 
-class _Run:
+class _LogRun:
     """Holds back an error or Ctrl-C until the rows and totals so far are written, and then sets the exit status."""
 
     def __init__(self) -> None:

@@ -1,5 +1,6 @@
 """Examples that are kept in a file: a table of our own, an Audacity label track, or a Raven selection table."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +33,7 @@ class ExampleSet:
     """Its own counter-examples, those with no label, and the examples of the other labels."""
 
 
-class _Entry(NamedTuple):
+class _Labelled(NamedTuple):
     example: Example
     label: str
     wanted: bool
@@ -44,7 +45,10 @@ def read_examples(*tables: PathName, recording: PathName | None = None) -> list[
     `recording` is what a label track, or a selection table that names no files, belongs to. By default that is the
     audio file beside it whose name it begins with.
     """
-    entries = list(dict.fromkeys(entry for table in tables for entry in _entries(Path(nonempty(table)), recording)))
+    read, spellings = (one for table in tables for one in _entries(Path(nonempty(table)), recording)), dict[str, str]()
+    # "Owl" and "owl." are one label, or each would count against the other.
+    keyed = ((unicodedata.normalize("NFKC", one.label).casefold().rstrip("."), one) for one in read)
+    entries = list(dict.fromkeys(one._replace(label=spellings.setdefault(key, one.label)) for key, one in keyed))
     if not any(entry.wanted for entry in entries):
         raise TableError(f"{', '.join(map(str, tables))}: there is no example that is wanted")
     sets = []
@@ -56,7 +60,7 @@ def read_examples(*tables: PathName, recording: PathName | None = None) -> list[
     return sets
 
 
-def _entries(table: Path, recording: PathName | None) -> Iterator[_Entry]:
+def _entries(table: Path, recording: PathName | None) -> Iterator[_Labelled]:
     lines = read_lines(table)
     if (rows := rows_under(table, lines, _RAVEN_TIMES, _RAVEN_COLUMNS)) is not None:
         yield from (_entry(row, *_selection(row, recording)) for row in rows)
@@ -108,7 +112,7 @@ def _recording_beside(table: Path) -> Path:
     return found[0]
 
 
-def _entry(row: Row, path: PathName, start: float | None, end: float | None) -> _Entry:
+def _entry(row: Row, path: PathName, start: float | None, end: float | None) -> _Labelled:
     if start is not None and start < 0:
         raise row.error(f"its start, {start:g} s, is before the file begins")
     if end is not None and end <= (start or 0):
@@ -116,4 +120,4 @@ def _entry(row: Row, path: PathName, start: float | None, end: float | None) -> 
     if (wanted := _VERDICTS.get(row.text("wanted").casefold())) is None:
         raise row.error(f"wanted is {row.text('wanted')!r}. Write yes or no.")
     sound = SoundTrack(path, round(row.number("track"))) if row.text("track") else path
-    return _Entry(Example(sound, start, end), next(filter(None, map(row.name, _LABELS)), ""), wanted)
+    return _Labelled(Example(sound, start, end), next(filter(None, map(row.name, _LABELS)), ""), wanted)
