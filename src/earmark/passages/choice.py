@@ -11,7 +11,8 @@ from earmark.perception.scale import SIMILAR
 from earmark.perception.speech import is_speech
 
 _NEIGHBOURS = 10  # a page of results
-_LEAST_ODDS = -1.5  # of the clip and its neighbours together, which stray less than the clip alone
+_FEWEST = 3  # of those, to overrule the voice network: a word must not get results by chance
+_UNLIKELY = -1.25  # log odds of speech, under which both the clip and those must lie
 
 
 def with_default_model(general: Search, min_score: float, report: Report) -> list[Passage]:
@@ -24,9 +25,11 @@ def with_default_model(general: Search, min_score: float, report: Report) -> lis
     spoken, odds = 2 * sum(map(is_speech, examples)) > len(examples), log_odds("speech", general.target.probes[0])
     if spoken == (odds > 0) or (alike := replace(general, top=_NEIGHBOURS).events()) is None:
         return (speech if spoken else general).run(min_score, report)
-    if 2 * sum(is_speech(alike.select(np.array([number]))) for number in range(len(alike))) >= len(alike):
-        words = speech.run(min_score, report)
-        is_doubted = len(alike) > 1 and (odds + log_odds("speech", alike.embeddings).mean()) / 2 < _LEAST_ODDS
-        if not is_doubted or (words and words[0].score >= SIMILAR):
-            return words
+    are_spoken = 2 * sum(is_speech(alike.select(np.array([number]))) for number in range(len(alike))) >= len(alike)
+    if not spoken:
+        return (speech if are_spoken else general).run(min_score, report)
+    if len(alike) < _FEWEST or max(odds, log_odds("speech", alike.embeddings).mean()) > _UNLIKELY:
+        return speech.run(min_score, report)
+    if are_spoken and (words := speech.run(min_score, report)) and words[0].score >= SIMILAR:
+        return words
     return general.run(min_score, report)

@@ -18,7 +18,7 @@ from earmark.passages.events import ALIKE
 from earmark.perception.probes import log_odds
 from earmark.storage.parts import Table, Tables
 
-_HANDICAP = 0.8  # of `embedding` distance: over a step down the scale, from "similar" to "a little similar"
+_HANDICAP = 0.8  # of `embedding` distance: a "similar" event falls to under "a little similar"
 # Each pair is where a handicap begins, and where it is whole.
 _SECONDS = (10, 30)  # of the recording
 _MAY_BE_MUSIC = -2.5  # log odds: low enough for nearly every window of a piece, its quiet drones too
