@@ -3,6 +3,7 @@ import pytest
 from click.testing import CliRunner
 from threadpoolctl import threadpool_limits
 
+from earmark import compiled
 from earmark.cli import main
 
 
@@ -11,6 +12,12 @@ def one_blas_thread():
     """As in a worker process. More threads round sums differently, and tests compare analyses byte for byte."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_notice_of_compiling(monkeypatch):
+    """It would land in the messages of whichever test first meets an empty cache."""
+    monkeypatch.setattr(compiled._ANNOUNCER, "announced", True)
 
 
 @pytest.fixture(autouse=True)
