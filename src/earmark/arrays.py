@@ -24,3 +24,8 @@ def ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
     """Every number of each `range(starts[i], stops[i])`, end to end, and the offsets that bound the ranges."""
     offsets = np.concatenate([[0], np.cumsum(stops - starts)])
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts), offsets
+
+
+def unit(vectors: Floats) -> Floats:
+    """Each row at length 1."""
+    return np.asarray(vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-12), np.float32)

@@ -8,8 +8,9 @@ import soxr
 from sklearn.linear_model import LogisticRegression
 
 from earmark.analysis import WINDOWS, analyse
+from earmark.arrays import unit
 from earmark.audio.decoder import Decoder
-from earmark.features.windows.stored import DIMENSIONS, embeddings, unit
+from earmark.features.windows.stored import DIMENSIONS, embeddings
 from earmark.perception.probes import PATH
 from training.windows.corpus import FOLDER, sounds
 from training.windows.sources import RATE, LabelledSound

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark.analysis import WINDOWS, analyse
-from earmark.arrays import Array, Arrays, Floats
+from earmark.arrays import Array, Arrays, Floats, unit
 from earmark.audio import Clip, PathName
 from earmark.audio.decoder import Decoder, clip_name
 from earmark.audio.gaps import Gaps
@@ -17,7 +17,7 @@ from earmark.features.blocks import STEP_SECONDS
 from earmark.features.stored import decoded
 from earmark.features.stretches import TABLES, Stretches, is_silent
 from earmark.features.windows.inputs import WINDOW_STEPS
-from earmark.features.windows.stored import DIMENSIONS, at_steps, unit, weights_of
+from earmark.features.windows.stored import DIMENSIONS, at_steps, weights_of
 from earmark.library.queries import Example
 from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot

@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Flags, Floats, Integers
+from earmark.arrays import Array, Arrays, Flags, Floats, Integers, unit
 from earmark.neighbours.index import NAME, build, fit
 from earmark.neighbours.layout import CEPSTRAL_STEP
 from earmark.neighbours.methods import METHODS
-from earmark.neighbours.space import DIMENSIONS, Places, place, unit
+from earmark.neighbours.space import DIMENSIONS, Places, place
 from earmark.storage.parts import Part, Table
 
 # The nearest recordings are re-ranked by query expansion. The farthest candidates lack their own neighbours, and with

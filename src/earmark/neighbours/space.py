@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Floats
+from earmark.arrays import Array, Arrays, Floats, unit
 
 START_FILE = Path(__file__).with_name("start.npz")
 DIMENSIONS = 64  # 32 lose a little precision, and 96 gain none
@@ -69,11 +69,6 @@ def place(summaries: Array, space: Arrays) -> Places:
         radii = 1 - np.maximum(closest, 0).sum(axis=1) / DENSITY_NEIGHBOURS
         places.scales[rows] = np.maximum(radii, LEAST_RADIUS) ** -0.5
     return places
-
-
-def unit(vectors: Floats) -> Floats:
-    """Each row at length 1."""
-    return np.asarray(vectors / (np.sqrt(np.vecdot(vectors, vectors))[:, None] + 1e-12), np.float32)
 
 
 @cache

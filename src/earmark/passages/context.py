@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Floats, Integers
+from earmark.arrays import Array, Arrays, Floats, Integers, unit
 from earmark.features.blocks import STEP_SECONDS
 from earmark.features.voice import speech_share, speech_shares
 from earmark.features.windows.inputs import WINDOW_STEPS
-from earmark.features.windows.stored import DIMENSIONS, FULL_SCALE, loudness_of, unit
+from earmark.features.windows.stored import DIMENSIONS, FULL_SCALE, loudness_of
 from earmark.passages.events import ALIKE
 from earmark.perception.probes import log_odds
 from earmark.storage.parts import Table, Tables

@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from earmark.arrays import Array, Floats
+from earmark.arrays import Array, Floats, unit
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.stretches import Stretches
-from earmark.features.windows.stored import unit
 from earmark.perception.distances import embedding_distances, measure, weighed
 from earmark.perception.model import Model
 

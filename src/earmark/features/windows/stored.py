@@ -6,7 +6,7 @@ each of the window's six steps. Any range of steps then has an embedding: the ou
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Floats, Integers
+from earmark.arrays import Array, Arrays, Floats, Integers, unit
 from earmark.features.measured import Measured
 from earmark.features.windows.inputs import WINDOW_FRAMES, WINDOW_STEPS, band_powers, inputs
 from earmark.features.windows.network import network, shipped_weights, step_loudness
@@ -54,8 +54,3 @@ def weights_of(codes: Array) -> Floats:
 def embeddings(codes: Array, starts: Integers) -> Floats:
     """A vector of length 1 for the rows from each of `starts` up to the next. Silence gives zeros."""
     return unit(np.add.reduceat(codes[:, :DIMENSIONS] * weights_of(codes)[:, None], starts))
-
-
-def unit(vectors: Floats) -> Floats:
-    """Each row at length 1."""
-    return np.asarray(vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-12), np.float32)
