@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from earmark.arrays import Arrays, Flags, read_only
 from earmark.audio import PathName, SoundTrack
 from earmark.audio.files import FileState
 from earmark.errors import LibraryError
+from earmark.notation import folded
 from earmark.storage.catalogue import copy_in_memory, library_errors
 from earmark.storage.contents import Contents, StoredPart
 from earmark.storage.coverage import Incomplete, incomplete
@@ -45,8 +47,9 @@ class Snapshot:
             self._contents = Contents.read(self._catalogue, path)
         finally:
             source.rollback()
-        self._catalogue.create_function("holds", -1, _holds)
         self._roots = Roots(self._catalogue, path)
+        root_names = {root.id: Path(root.path).name for root in self._roots}
+        self._catalogue.create_function("holds", -1, partial(_holds, root_names))
         self._reading = threading.Lock()
         self._parts: dict[tuple[str, ...] | None, list[Part]] = {}
         self._derived: Derived = Derived(self._contents, registry, previous._derived if previous else None)
@@ -109,6 +112,24 @@ class Snapshot:
             rows = self._catalogue.execute(query, (json.dumps([int(number) for number in ids]),))
             return {row["id"]: self._recording(row) for row in rows}
 
+    def recordings_with(self, digests: Iterable[bytes]) -> list[Recording]:
+        """The recordings that have one of these as their `sound_digest`, in order of id."""
+        wanted = set(digests)
+        query = "SELECT * FROM recordings WHERE NOT is_default OR hex(digest) IN (SELECT value FROM json_each(?))"
+        with self._query():
+            rows = self._catalogue.execute(f"{query} ORDER BY id", (json.dumps([one.hex().upper() for one in wanted]),))
+            return [one for one in map(self._recording, rows) if one.sound_digest in wanted]
+
+    def identities(self) -> list[tuple[int, bytes, int, str]]:
+        """The id, digest, track and path of every recording: enough to tell whether two snapshots hold the same."""
+        with self._query():
+            rows = self._catalogue.execute("SELECT id, digest, track, root, path FROM recordings ORDER BY id")
+            return [(row["id"], row["digest"], row["track"], self._roots.absolute(row)) for row in rows]
+
+    def root_of(self, recording: Recording) -> Path:
+        """The folder that was indexed, and holds that recording."""
+        return Path(self._roots.above(str(recording.path))[0].path)
+
     def recording_at(self, path: PathName) -> Recording | None:
         """The recording that decoding `path` would give: its default track, unless it is a `SoundTrack`."""
         track = path.track if isinstance(path, SoundTrack) else None
@@ -159,12 +180,15 @@ class Snapshot:
         return {name: rows for analysis in analyses.values() for name, rows in analysis.tables.items()}
 
     def listing(self, name_filter: str = "", limit: int | None = None, offset: int = 0) -> list[Recording]:
-        """Recordings by root and path. Each word of the filter must be in the path below the root, or in a tag."""
+        """Recordings by root and path.
+
+        Each word of the filter must be in a tag, or in the path from the root's own name on, whatever its accents.
+        """
         query = (
-            "SELECT * FROM recordings WHERE :words = '' OR holds(:words, path, title, artist)"
+            "SELECT * FROM recordings WHERE :words = '' OR holds(:words, root, path, title, artist)"
             " ORDER BY root, path, track LIMIT :limit OFFSET :offset"
         )
-        words = name_filter.casefold().encode(errors="replace").decode().strip()
+        words = folded(name_filter).encode(errors="replace").decode().strip()
         with self._query():
             values = {"words": words, "limit": -1 if limit is None else limit, "offset": offset}
             return [self._recording(row) for row in self._catalogue.execute(query, values)]
@@ -179,6 +203,6 @@ class Snapshot:
             yield
 
 
-def _holds(words: str, path: bytes, title: str | None, artist: str | None) -> bool:
-    text = f"{os.fsdecode(path)} {title or ''} {artist or ''}".casefold()
+def _holds(roots: dict[int, str], words: str, root: int, path: bytes, title: str | None, artist: str | None) -> bool:
+    text = folded(f"{roots.get(root)}/{os.fsdecode(path)} {title or ''} {artist or ''}")
     return all(word in text for word in words.split())
