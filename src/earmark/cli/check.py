@@ -6,7 +6,8 @@ import click
 
 from earmark.cli import FAILED, options
 from earmark.cli.amounts import counted
-from earmark.cli.output import print_json, printable
+from earmark.cli.output import print_json
+from earmark.notation import printable
 
 
 @click.command()

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from earmark.cli import FAILED, NOTHING_FOUND, options
-from earmark.cli.output import clock, print_json, print_table, printable, short_path, warn
+from earmark.cli.output import clock, print_json, print_table, short_path, warn
 from earmark.cli.plots import save_plot
+from earmark.notation import printable
 
 
 @click.command()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from earmark.cli.output import clock, print_csv, print_json, print_running_table, print_table, printable, short_path
+from earmark.cli.output import clock, print_csv, print_json, print_running_table, print_table, short_path
+from earmark.library.annotations import label_line, recording_name
 from earmark.library.results import Match
 
 Batches = Iterable[Sequence[Match]]
@@ -71,18 +72,8 @@ def as_clip_labels(batches: Batches) -> None:
     """An Audacity label track for the clip."""
     for matches in batches:
         for match in matches:
-            text = f"{recording_name(match)} at {clock(match.start)} ({match.score:.2f})"
+            text = f"{recording_name(match.path, match.track)} at {clock(match.start)} ({match.score:.2f})"
             click.echo(label_line(match.query_start, match.query_end, text))
-
-
-def recording_name(match: Match) -> str:
-    """The file's name, and the track if it has several."""
-    return f"{match.path.name}, track {match.track}" if match.track else match.path.name
-
-
-def label_line(start: float, end: float, text: str) -> str:
-    """One line of an Audacity label track."""
-    return f"{start:.3f}\t{end:.3f}\t{printable(text)}"
 
 
 FORMATS: dict[str, Callable[[Batches], None]] = {

@@ -10,15 +10,7 @@ from typing import Any, cast
 import click
 
 from earmark.library.results import plain
-
-# Controls, line separators, overrides of the writing direction, and the stand-ins for bytes that are not UTF-8.
-_UNSAFE = [*range(32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
-_ESCAPES = {code: ascii(chr(code))[1:-1] for code in _UNSAFE} | {0xDC00 + n: f"\\x{n:02x}" for n in range(128, 256)}
-
-
-def printable(text: object) -> str:
-    """`text` with nothing in it that a terminal would act on."""
-    return str(text).translate(_ESCAPES)
+from earmark.notation import printable
 
 
 def warn(message: object) -> None:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from earmark.cli.output import printable
 from earmark.library import Library
 from earmark.library.damage import naming_damage
 from earmark.library.results import Neighbour
+from earmark.notation import printable
 from earmark.outputs import OutputKind, begins_with
 
 # A player's own playlists give each length, where these give -1.

@@ -13,7 +13,7 @@ import click
 
 import earmark
 from earmark.cli import FAILED, NOTHING_FOUND, options
-from earmark.cli.annotations import ANNOTATIONS, annotate
+from earmark.cli.annotations import annotate
 from earmark.cli.batch import each_query
 from earmark.cli.clips import STDIN, clip_files
 from earmark.cli.index import index_with_progress
@@ -22,6 +22,7 @@ from earmark.cli.output import warn
 from earmark.cli.pipes import stop_when_unread
 from earmark.errors import AudioError
 from earmark.library import Library
+from earmark.library.annotations import ANNOTATIONS
 from earmark.library.results import LEAST_COPY_SCORE, Match, Matches
 from earmark.passages.settings import Cascade, Stage
 

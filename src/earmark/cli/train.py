@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import click
 
 from earmark.cli import options
-from earmark.cli.output import print_json, print_table, printable
+from earmark.cli.output import print_json, print_table
 from earmark.cli.plots import save_plot
+from earmark.notation import printable
 
 if TYPE_CHECKING:
     from earmark.perception.report import SideBySide, Training
