@@ -11,6 +11,7 @@ TRIALS = {
     "repeats": repeats.run,
     "collection": collection.run,
     "spoken": spoken.run,
+    "typed": partial(spoken.run, typed=True),
     "events": events.run,
     "examples": partial(events.run, together=True),
     "drums": partial(events.run, name="drums"),

@@ -1,7 +1,10 @@
 """Clips as they are named on the command line, where a folder stands for its audio files."""
 
 import os
-from collections.abc import Iterable
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from earmark.audio.files import walk
@@ -9,11 +12,23 @@ from earmark.cli.output import warn
 from earmark.errors import AudioError
 
 STDIN = "-"
+_WORDS = re.compile(r"(?=.*[^\W\d_])(?!.*\.\w{1,4}$)[^/\\_*]+")  # letters, and nothing that marks a file's name
 
 
 def clip_files(names: Iterable[str]) -> list[str]:
     """The names in order, with each folder replaced by the files that `index` would find under it, sorted."""
     return [file for name in names for file in (_files_in(name) if _is_folder(name) else [name])]
+
+
+@contextmanager
+def hinting(hint: str) -> Iterator[None]:
+    """Add `hint` to the error of a clip that is no file and looks like words. `{}` in it stands for those."""
+    try:
+        yield
+    except AudioError as error:
+        if isinstance(error.__cause__, FileNotFoundError) and _WORDS.fullmatch(error.name):
+            raise AudioError(error.name, f"there is no such file. {hint.format(shlex.quote(error.name))}") from None
+        raise
 
 
 def _is_folder(name: str) -> bool:

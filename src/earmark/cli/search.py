@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import click
 
 import earmark
+from earmark import extras
 from earmark.cli import FAILED, NOTHING_FOUND, options
 from earmark.cli.annotations import annotate
 from earmark.cli.batch import each_query
-from earmark.cli.clips import STDIN, clip_files
+from earmark.cli.clips import STDIN, clip_files, hinting
 from earmark.cli.index import index_with_progress
 from earmark.cli.matches import FORMATS, Batches, as_running_table, as_table
 from earmark.cli.output import warn
@@ -31,6 +32,8 @@ class _Question(NamedTuple):
     label: str | None
     like: Sequence[Any]
     unlike: Sequence[Any]
+    text: dict[str, Any]
+    """The arguments of `Library.search` for what was typed."""
 
 
 def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> Cascade:
@@ -46,6 +49,10 @@ def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence
 
 @click.command()
 @click.argument("clips", metavar="CLIP...", nargs=-1, type=options.PATH_AS_TYPED)
+@click.option("--say", multiple=True, metavar="TEXT", help="Find where these words are spoken.")
+@click.option(
+    "--voice", "voices", multiple=True, metavar="VOICE", help="For --say: a language, a Piper voice or a path."
+)
 @click.option("--together", is_flag=True, help="Take the clips as examples of one sound, not as a query each.")
 @click.option("--unlike", multiple=True, type=options.PATH_AS_TYPED, metavar="CLIP", help="What is not wanted.")
 @click.option("--examples", "tables", multiple=True, type=options.PATH, metavar="TABLE", help="Examples from a file.")
@@ -68,6 +75,8 @@ def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence
 @options.library
 def command(
     clips: Sequence[str],
+    say: Sequence[str],
+    voices: Sequence[str],
     together: bool,
     unlike: Sequence[str],
     tables: Sequence[Path],
@@ -85,12 +94,16 @@ def command(
     """Find a clip's copies, then the passages that sound like it.
 
     A folder stands for its audio files. The clip `-` is standard input. With --same, that may be a live stream: each
-    copy is written soon after it ends. --unlike and --examples may be repeated. A label track from Audacity or a
-    selection table from Raven serves as --examples, with its recording as the CLIP.
+    copy is written soon after it ends. --say, --voice, --unlike and --examples may be repeated. A label track
+    from Audacity or a selection table from Raven serves as --examples, with its recording as the CLIP.
     """
     form, whole = "json" if as_json else form, settings["start"] is None and settings["end"] is None
     for wrong, message in [
-        (not clips and not tables, "Give a clip, or --examples with a table."),
+        (not clips and not tables and not say, "Give a clip, --say with words, or --examples with a table."),
+        (voices and not say, "--voice goes with --say."),
+        (say and tables and together, "--together joins --say with clips, and not with --examples."),
+        (say and settings["same"], "Typed words have no copies, so leave out --same."),
+        (say and not clips and not whole, "--start and --end choose a part of a clip, and there is none."),
         (tables and len(clips) > 1, "With --examples, the only CLIP is the recording that its labels belong to."),
         (tables and not whole, "The examples have their own times, so leave out --start and --end."),
         (inside and settings["under"], "--in keeps to its own folder, so leave out --under."),
@@ -101,7 +114,10 @@ def command(
             raise click.UsageError(message)
     if not folder and not output:
         stop_when_unread()
-    questions, library = _questions(clips, unlike, tables, together, settings["same"]), Library(library_path)
+    if say:
+        extras.require("say", "--say")  # before --in spends its time
+    texts = [(words, {"say": words, "voice": voices}) for words in say]
+    questions, library = _questions(clips, unlike, tables, texts, together, settings["same"]), Library(library_path)
     if inside:
         index_with_progress(library, [inside])
         settings["under"] = inside
@@ -122,14 +138,25 @@ def command(
 
 
 def _questions(
-    clips: Sequence[str], unlike: Sequence[str], tables: Sequence[Path], together: bool, same: bool
+    clips: Sequence[str],
+    unlike: Sequence[str],
+    tables: Sequence[Path],
+    texts: Sequence[tuple[str, dict[str, Any]]],
+    together: bool,
+    same: bool,
 ) -> list[_Question]:
     away = clip_files(unlike)
     if tables:
         sets = earmark.read_examples(*tables, recording=next(iter(clips), None))
-        return [_Question(one.label, one.like, [*(() if same else one.unlike), *away]) for one in sets]
-    files = clip_files(clips)
-    return [_Question(None, group, away) for group in ([files] if together else [[file] for file in files])]
+        questions = [_Question(one.label, one.like, [*(() if same else one.unlike), *away], {}) for one in sets]
+    else:
+        files = clip_files(clips)
+        questions = [
+            _Question(None, group, away, {}) for group in ([files] if together else [[file] for file in files])
+        ]
+    if together and texts:
+        return [one._replace(label=label, text=text) for label, text in texts for one in questions]
+    return questions + [_Question(label, (), away, text) for label, text in texts]
 
 
 def _search(
@@ -138,10 +165,11 @@ def _search(
     stages: list[list[Stage]] = [[] for _ in questions]
 
     def work(number: int) -> Matches:
-        label, like, unlike = questions[number]
+        label, like, unlike, text = questions[number]
         clips = [sys.stdin.buffer if clip == STDIN else clip for clip in like]
         told = stages[number].append if explain else None
-        return library.search(*clips, unlike=unlike, name=label, explain=told, **settings)
+        with hinting("To find where these words are spoken, use --say {}"):
+            return library.search(*clips, unlike=unlike, name=label, explain=told, **(settings | text))
 
     for number, matches in each_query(range(len(questions)), work):
         name = questions[number].label or " + ".join(map(str, questions[number].like))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import platformdirs
 
@@ -92,9 +92,11 @@ class Library:
     @names_damage
     def search(
         self,
-        clip: AnyExample,
+        clip: AnyExample | None = None,
         *more: AnyExample,
         unlike: Sequence[AnyExample] = (),
+        say: str | None = None,
+        voice: PathName | Sequence[PathName] | None = None,
         same: bool = False,
         top: int | None = None,
         min_score: float = 2.5,
@@ -111,17 +113,27 @@ class Library:
         With `more` clips, all are examples of one sound, and `unlike` are examples of what it is not. An `Example` or
         an earlier `Match` stands for a range. `same` asks for copies alone. Without `top`, all copies are given, and
         similar passages fill the list to ten. `explain` is called as each stage ends. `name` is the results' `query`.
+
+        `say` finds where those words are spoken: synthetic takes of them join the examples, if there are any. Each
+        `voice` is the name of a Piper voice, a language, or a path to voices. By default they are English.
         """
         from earmark.library.queries import Query, as_example, listed
         from earmark.library.search import search
 
         query = Query(
-            like=[as_example(one, start, end) for one in (clip, *more)],
+            like=[as_example(one, start, end) for one in (clip, *more) if one is not None],
             unlike=[as_example(one) for one in listed(unlike)],
+            say=say, voices=() if voice is None else listed(cast("Sequence[PathName]", voice)),
             name=name, same=same, top=top, min_score=min_score, under=under, model=model, cascade=cascade,
             explain=explain,
         )  # fmt: skip
         return search(self.store.snapshot(), query)
+
+    def text_searches(self) -> list[str]:
+        """Which of `search`'s arguments for typed text can be used here. It loads no model, and needs no network."""
+        from earmark.library.texts import text_searches
+
+        return text_searches()
 
     @names_damage
     def vectors(self, *clips: Clip, under: PathName | None = None) -> Iterator[WindowVectors]:

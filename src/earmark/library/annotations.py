@@ -60,7 +60,8 @@ def _audacity_line(number: int, one: Annotation) -> str:
     """A label track has no column for `wanted`, but the examples of another label count against this one."""
     text = one.label
     if one.score is not None:
-        text = f"{Path(one.label).name} in {recording_name(one.path, one.track)} ({one.score:.2f})"
+        query = Path(one.label).name if Path(one.label).suffix else one.label  # a typed text may hold a slash
+        text = f"{query} in {recording_name(one.path, one.track)} ({one.score:.2f})"
     return label_line(one.start, one.end, f"not {text}" if one.wanted is False else text)
 
 

@@ -45,6 +45,8 @@ class Query:
 
     like: Sequence[Example]
     unlike: Sequence[Example] = ()
+    say: str | None = None
+    voices: Sequence[PathName] = ()
     name: str | None = None
     same: bool = False
     top: int | None = None
@@ -55,6 +57,12 @@ class Query:
     explain: Callable[[Stage], None] | None = None
 
     def __post_init__(self) -> None:
+        if not self.like and self.say is None:
+            raise EarmarkError("give a clip, or words to say")
+        if self.voices and self.say is None:
+            raise EarmarkError("a voice goes with words to say")
+        if self.same and self.say is not None:
+            raise EarmarkError("typed words have no copies, so --same takes only clips")
         if self.top is not None and self.top < 1:
             raise EarmarkError(f"top must be 1 or more, not {self.top}")
         if not 1 <= self.min_score <= 4:

@@ -21,6 +21,7 @@ from earmark.library.copies import CLIP, copies_of, stream_copies
 from earmark.library.queries import Example, Query
 from earmark.library.results import Match, Matches
 from earmark.library.stored_sounds import recording_of, stored_sound, stored_steps
+from earmark.library.texts import spoken_examples
 from earmark.passages.candidates import Span
 from earmark.passages.cascade import Passage, Search
 from earmark.passages.choice import with_default_model
@@ -63,7 +64,11 @@ class _Stopwatch:
 def search(snapshot: Snapshot, query: Query) -> Matches:
     """See `Library.search`."""
     model, parts = None if query.model is None else load_model(query.model), snapshot.parts(query.under)
-    name, lap = query.name or " + ".join(clip_name(one.clip) for one in query.like), _Stopwatch(query.explain)
+    name = query.name or query.say or " + ".join(clip_name(one.clip) for one in query.like)
+    lap = _Stopwatch(query.explain)
+    if takes := spoken_examples(query):
+        query, model = replace(query, like=[*takes, *query.like]), model or load_model("speech")
+        lap("synthesis")
     examples = [*query.like, *query.unlike]
     recordings = [recording_of(snapshot, one.clip) for one in examples]
     own = [
@@ -76,7 +81,7 @@ def search(snapshot: Snapshot, query: Query) -> Matches:
         return _passing(_copies(found, own, once=len(query.like) > 1), query, lap)
 
     # The examples of a kind of sound have no copies to look for, and may be read from the library.
-    only = query.like[0] if len(query.like) == 1 else None
+    only = query.like[0] if len(query.like) == 1 and not takes else None
     read = [_read(snapshot, one, recording, one is only) for one, recording in zip(examples, recordings, strict=True)]
     sounds, analysis = [sound for sound, _ in read], read[0][1]
     lap("analysis")
