@@ -7,6 +7,7 @@ Recordings and clips go through the same pass. Importing this module loads neith
 from __future__ import annotations
 
 import hashlib
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,8 +18,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from earmark.audio import RATE
+from earmark.encoders import ENCODER, remembered
 from earmark.errors import EarmarkError
-from earmark.storage.registry import Extracted, Registry
+from earmark.storage.registry import Extracted, Registry, TableMaker
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -82,12 +84,26 @@ def indexers() -> Sequence[Indexer]:
 
 def registry() -> Registry:
     """The extractors and indexers, for the store, which lies below them and cannot import them."""
-    return Registry(EXTRACTORS, indexers)
+    return Registry(EXTRACTORS, indexers, _encoder_registry)
+
+
+def _encoder_registry(catalogue: sqlite3.Connection) -> Registry | None:
+    """A library's encoder is one more extractor. It listens to the decoder at its own rate, and so takes no blocks."""
+    if (spec := remembered(catalogue)) is None:
+        return None
+
+    def encoder_indexers() -> Sequence[Indexer]:
+        from earmark.passages.encoded_index import indexer
+
+        return [indexer(spec)]
+
+    return Registry([spec], encoder_indexers)
 
 
 def extractors_of(versions: Mapping[str, str]) -> list[Extractor]:
-    """The extractors that a worker is asked to run. Its installation must have exactly those versions."""
+    """The built-in extractors that a worker is asked to run. Its installation must have exactly those versions."""
     known = {extractor.name: extractor for extractor in EXTRACTORS}
+    versions = {name: version for name, version in versions.items() if name != ENCODER}
     for name, version in versions.items():
         if name not in known or known[name].version != version:
             found = f"version {known[name].version}" if name in known else "no version"
@@ -129,6 +145,6 @@ def analyse(
     return Analysis(samples / RATE, tables)
 
 
-def by_extractor(tables: Arrays, extractors: Iterable[Extractor]) -> dict[str, Extracted]:
+def by_extractor(tables: Arrays, extractors: Iterable[TableMaker]) -> dict[str, Extracted]:
     """A sound's tables as a library stores them: under the name and version of the extractor that made each."""
     return {one.name: Extracted(one.version, {name: tables[name] for name in one.layout}) for one in extractors}

@@ -8,6 +8,7 @@ from earmark.analysis import FRAMES, VOICE, WINDOWS, Analysis, Extractor, analys
 from earmark.arrays import Arrays, Floats
 from earmark.audio import RATE, Clip
 from earmark.audio.decoder import Decoder
+from earmark.audio.taps import Listener
 from earmark.errors import AudioError, InaudibleClipError, SilentClipError
 from earmark.features.audibility import is_treble_silent, out_of_hearing
 from earmark.features.blocks import HOP_SECONDS
@@ -50,9 +51,11 @@ def analyse_clip(
     end: float | None,
     more: Sequence[Extractor] = (),
     longest_seconds: float = math.inf,
+    listener: Listener | None = None,
 ) -> tuple[Sound, Analysis]:
-    """As `read_sound`, with the tables of `more` extractors from the same pass."""
+    """As `read_sound`, with the tables of `more` extractors from the same pass, which a `listener` hears too."""
     decoder = Decoder(clip, start=start, end=end, treble=True)
+    decoder.set_listener(listener)
     extractors = (FRAMES, VOICE, WINDOWS, _AUDIBILITY, *more)
     analysis = analyse(_limited(decoder, longest_seconds), extractors, decoder.treble)
     _check_heard(decoder.name, analysis.tables)

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from earmark.errors import EarmarkError
 
-_MODULES = {"say": ("piper", "huggingface_hub")}
+_MODULES = {"models": ("torch", "transformers"), "say": ("piper", "huggingface_hub")}
 
 
 def is_installed(extra: str) -> bool:

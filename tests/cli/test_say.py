@@ -68,4 +68,4 @@ def test_a_missing_clip_that_looks_like_words_gets_a_hint(run, asked):
     names = ["pound key", "Dr. Müller", "clip.wav", "takes/one", "take_1", "0042"]
     lines = run("search", *names).stderr.splitlines()
     assert ["--say" in line for line in lines] == [True, True, False, False, False, False]
-    assert lines[0].endswith("--say 'pound key'")
+    assert "--say 'pound key'" in lines[0]

@@ -44,7 +44,7 @@ def analyse_here(patch):
         return [worker.analyse_file(job, lambda share: None) for job in jobs]
 
     @contextmanager
-    def analysts(jobs, beat):
+    def analysts(jobs, beat, encoding):
         with ThreadPoolExecutor(1) as executor:
             yield Analysts(lambda batch: executor.submit(work, batch), lambda: 1)
 

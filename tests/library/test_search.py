@@ -7,7 +7,7 @@ import soundfile
 
 import earmark
 from earmark.errors import AudioError, SilentClipError
-from earmark.library import search
+from earmark.library import heard_examples
 from tests.sounds import RATE, cut, music, noise, write
 
 PLACES = (5.0, 20.0, 22.0, 41.3)  # the middle two are back to back
@@ -132,7 +132,7 @@ def test_the_papers_setting_finds_them_too(folder):
 
 
 def test_a_clip_over_the_limit_is_refused_with_the_way_out(library, monkeypatch):
-    monkeypatch.setattr(search, "LONGEST_CLIP_SECONDS", 5)
+    monkeypatch.setattr(heard_examples, "LONGEST_CLIP_SECONDS", 5)
     with pytest.raises(AudioError, match="--same"):
         library.search((SONG, RATE))
     assert library.search((SONG, RATE), same=True)[0].path.name == "song.flac"

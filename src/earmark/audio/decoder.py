@@ -24,6 +24,7 @@ from earmark.audio.headers import wave_kind
 from earmark.audio.links import Links
 from earmark.audio.signatures import HEAD_BYTES, NOT_READ_SUFFIXES, kind_not_read, suffix_of
 from earmark.audio.sources import PIECE_SAMPLES, ArraySource, Gap, Piece, SndfileSource, Source, UnreadableError
+from earmark.audio.taps import Listener, Tap
 from earmark.audio.treble import Treble
 from earmark.errors import AudioError, nonempty
 
@@ -84,6 +85,11 @@ class Decoder:
         # A whole second is a whole sample at every rate, so the samples are those that decoding from 0 would give.
         self._begin: int = max(math.floor(min(self._start, 1e9) - _FILTER_SECONDS), 0)
         self.treble: Treble | None = Treble(self._start - self._begin) if treble else None
+        self._tap: Tap | None = None
+
+    def set_listener(self, listener: Listener | None) -> None:
+        """It is given the same sound at its own rate, during the next pass over the chunks."""
+        self._tap = Tap(listener, self._start - self._begin, self._end - self._begin) if listener else None
 
     def __iter__(self) -> Iterator[Floats]:
         downmix = Downmix()
@@ -92,6 +98,8 @@ class Decoder:
             mono = downmix(piece)
             if self.treble:
                 self.treble.feed(mono, piece.rate)
+            if self._tap:
+                self._tap.feed(mono, piece.rate)
             return mono
 
         return self._chunks(mix)
@@ -149,6 +157,8 @@ class Decoder:
             raise AudioError(self.name, f"it cannot be read ({error.strerror or error})") from error
         if not given:
             raise AudioError(self.name, f"it has no sound at {self._start:g} s" if self._start else "it holds no sound")
+        if self._tap:
+            self._tap.flush()
 
     def _pieces(self, stack: ExitStack, begin: int) -> Iterator[Piece]:
         clip = self._clip

@@ -22,7 +22,7 @@ def clip_files(names: Iterable[str]) -> list[str]:
 
 @contextmanager
 def hinting(hint: str) -> Iterator[None]:
-    """Add `hint` to the error of a clip that is no file and looks like words. `{}` in it stands for those."""
+    """Add `hint` to the error of a clip that is no file and looks like words. `{0}` in it stands for those."""
     try:
         yield
     except AudioError as error:

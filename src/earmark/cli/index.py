@@ -26,6 +26,8 @@ _ESTIMATE_SECONDS = 1.5  # of work, before the time left is worth showing
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out matching names or paths, now and in future.")
+@click.option("--encoder", metavar="NAME", help="Also keep a pretrained model's vectors, now and in future.")
+@click.option("--no-encoder", is_flag=True, help="Stop using the library's encoder, and delete its vectors.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. By default, one for each core.")
 @click.option("--cluster", metavar="ADDRESS", help="Analyse on the Dask cluster at tcp://HOST:8786.")
 @click.option("--classes", type=int, metavar="N", help="Classes in the passage index (nCluster), now and in future.")
@@ -41,6 +43,10 @@ def command(paths: tuple[Path, ...], library_path: Path | None, as_json: bool, *
     from earmark.library import Library
 
     logging.getLogger("distributed.client").disabled = True  # its tracebacks would bury our one line on a lost cluster
+    if choices.pop("no_encoder"):
+        if choices["encoder"] is not None:
+            raise click.UsageError("Give --encoder or --no-encoder, not both.")
+        choices["encoder"] = False
     given = {name: value or None for name in ("classes", "nbest") if (value := choices.pop(name)) is not None}
     settings = {"passages": given} if given else None
     report = index_with_progress(Library(library_path), paths, always_report=True, settings=settings, **choices)

@@ -32,6 +32,12 @@ def command(library_path: Path | None, as_json: bool) -> None:
             + ("" if root.reachable else " (missing or empty now)")
             for root in info.roots
         ],
+        "Encoder": [
+            f"{encoder.name}: {encoder.dimensions} dimensions from {encoder.rate:,} Hz"
+            + ", with a text side" * encoder.has_text
+            + " (not installed here)" * (not encoder.installed)
+            for encoder in filter(None, [info.encoder])
+        ],
         "Settings": [
             f"{engine}.{name}={value}" for engine, chosen in info.settings.items() for name, value in chosen.items()
         ],

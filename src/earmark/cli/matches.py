@@ -40,7 +40,7 @@ def _row(match: Match, *, weak: bool = False) -> Sequence[object]:
         "copy" if match.same else "weak" if weak else words(match.score),
         clock(match.start),
         clock(match.end),
-        f"{clock(match.query_start)}-{clock(match.query_end)}",
+        f"{clock(match.query_start)}-{clock(match.query_end)}" if match.query_end else None,
         _change(match),
         short_path(match.path),
         match.track,

@@ -79,6 +79,9 @@ library = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON Lines in place of a table.")
 under = one_folder("--under", metavar="FOLDER", help="Keep to the recordings in this folder.")
+describe = click.option(
+    "--describe", "descriptions", multiple=True, metavar="TEXT", help="Find what fits these words. Needs an encoder."
+)
 model = click.option(
     "--model",
     type=PATH_AS_TYPED,

@@ -53,6 +53,7 @@ def _cascade(context: click.Context, parameter: click.Parameter, pairs: Sequence
 @click.option(
     "--voice", "voices", multiple=True, metavar="VOICE", help="For --say: a language, a Piper voice or a path."
 )
+@options.describe
 @click.option("--together", is_flag=True, help="Take the clips as examples of one sound, not as a query each.")
 @click.option("--unlike", multiple=True, type=options.PATH_AS_TYPED, metavar="CLIP", help="What is not wanted.")
 @click.option("--examples", "tables", multiple=True, type=options.PATH, metavar="TABLE", help="Examples from a file.")
@@ -77,6 +78,7 @@ def command(
     clips: Sequence[str],
     say: Sequence[str],
     voices: Sequence[str],
+    descriptions: Sequence[str],
     together: bool,
     unlike: Sequence[str],
     tables: Sequence[Path],
@@ -94,16 +96,18 @@ def command(
     """Find a clip's copies, then the passages that sound like it.
 
     A folder stands for its audio files. The clip `-` is standard input. With --same, that may be a live stream: each
-    copy is written soon after it ends. --say, --voice, --unlike and --examples may be repeated. A label track
-    from Audacity or a selection table from Raven serves as --examples, with its recording as the CLIP.
+    copy is written soon after it ends. --say, --voice, --describe, --unlike and --examples may be repeated.
+    A label track from Audacity or a selection table from Raven serves as --examples, with its recording as the CLIP.
     """
     form, whole = "json" if as_json else form, settings["start"] is None and settings["end"] is None
+    texts = [(words, {"say": words, "voice": voices}) for words in say]
+    texts += [(words, {"describe": words}) for words in descriptions]
     for wrong, message in [
-        (not clips and not tables and not say, "Give a clip, --say with words, or --examples with a table."),
+        (not clips and not tables and not texts, "Give a clip, --say or --describe with words, or --examples."),
         (voices and not say, "--voice goes with --say."),
-        (say and tables and together, "--together joins --say with clips, and not with --examples."),
-        (say and settings["same"], "Typed words have no copies, so leave out --same."),
-        (say and not clips and not whole, "--start and --end choose a part of a clip, and there is none."),
+        (texts and tables and together, "--together joins a text with clips, and not with --examples."),
+        (texts and settings["same"], "Typed words have no copies, so leave out --same."),
+        (texts and not clips and not whole, "--start and --end choose a part of a clip, and there is none."),
         (tables and len(clips) > 1, "With --examples, the only CLIP is the recording that its labels belong to."),
         (tables and not whole, "The examples have their own times, so leave out --start and --end."),
         (inside and settings["under"], "--in keeps to its own folder, so leave out --under."),
@@ -116,7 +120,6 @@ def command(
         stop_when_unread()
     if say:
         extras.require("say", "--say")  # before --in spends its time
-    texts = [(words, {"say": words, "voice": voices}) for words in say]
     questions, library = _questions(clips, unlike, tables, texts, together, settings["same"]), Library(library_path)
     if inside:
         index_with_progress(library, [inside])
@@ -168,7 +171,7 @@ def _search(
         label, like, unlike, text = questions[number]
         clips = [sys.stdin.buffer if clip == STDIN else clip for clip in like]
         told = stages[number].append if explain else None
-        with hinting("To find where these words are spoken, use --say {}"):
+        with hinting("To find where these words are spoken, use --say {0}. For a kind of sound, use --describe {0}"):
             return library.search(*clips, unlike=unlike, name=label, explain=told, **(settings | text))
 
     for number, matches in each_query(range(len(questions)), work):

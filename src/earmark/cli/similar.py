@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from earmark.cli import options
 from earmark.cli.batch import each_query
-from earmark.cli.clips import clip_files
+from earmark.cli.clips import clip_files, hinting
 from earmark.cli.output import print_json, print_table, short_path, warn
 from earmark.cli.pipes import stop_when_unread
 from earmark.cli.playlists import PLAYLIST, playlist_neighbours, unrepeated, write_playlist
@@ -20,8 +20,15 @@ from earmark.library.results import Neighbour
 from earmark.neighbours.methods import METHODS
 
 
+class _Sought(NamedTuple):
+    name: str
+    clips: list[str]
+    description: str | None = None
+
+
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH_AS_TYPED)
+@click.argument("files", metavar="FILE...", nargs=-1, type=options.PATH_AS_TYPED)
+@options.describe
 @click.option("--together", is_flag=True, help="Take the files as examples in one query, not as a query each.")
 @click.option(
     "--unlike",
@@ -43,6 +50,7 @@ from earmark.neighbours.methods import METHODS
 @options.library
 def command(
     files: Sequence[str],
+    descriptions: Sequence[str],
     together: bool,
     unlike: Sequence[str],
     top: int,
@@ -54,26 +62,32 @@ def command(
     """Find the whole recordings that sound like a file.
 
     A file need not be in the library. One that is, is left out of its own neighbours. A folder stands for its
-    audio files.
+    audio files. --describe may be repeated: each text is a query.
     """
+    if not files and not descriptions:
+        raise click.UsageError("Give a file, or --describe with words.")
     if not playlist:
         stop_when_unread()
     examples = clip_files(files)
     if playlist and os.path.realpath(playlist) in map(os.path.realpath, examples):
         raise click.UsageError(f"{str(playlist)!r} is given as a file to compare, so --m3u may not replace it.")
-    queries = [(" + ".join(files), examples)] if together else [(file, [file]) for file in examples]
+    queries = [_Sought(text, examples if together else [], text) for text in descriptions]
+    if not together:
+        queries = [*(_Sought(file, [file]) for file in examples), *queries]
+    queries = queries or [_Sought(" + ".join(files), examples)]
     library = Library(library_path)
     away = [library.summarise(file) for file in clip_files(unlike)]
 
-    def work(query: tuple[str, list[str]]) -> list[Neighbour]:
-        name, clips = query
-        nearest = partial(library.similar, *map(library.summarise, clips), unlike=away, **settings)
+    def work(query: _Sought) -> list[Neighbour]:
+        name, clips, text = query
+        with hinting("To find what fits these words, use --describe {0}"):
+            nearest = partial(library.similar, *map(library.summarise, clips), unlike=away, describe=text, **settings)
         neighbours = playlist_neighbours(library, clips, nearest, top) if playlist else nearest(top=top)
         return [replace(neighbour, query=name) for neighbour in neighbours]
 
     found: list[Neighbour] = []
     try:
-        for (name, _), neighbours in each_query(queries, work):
+        for (name, _, _), neighbours in each_query(queries, work):
             found += neighbours if playlist else []
             if not neighbours:
                 warn(f"{name}: there is no other recording to compare it with. `earmark index` adds some.")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from earmark.audio.files import FileState
+from earmark.encoders import EncoderSpec
 from earmark.indexing.jobs import Job, KnownTrack
 from earmark.indexing.run import Task
 from earmark.storage.catalogue import UNKNOWN_TRACK
@@ -13,7 +14,9 @@ from earmark.storage.coverage import to_backfill
 from earmark.storage.writer import Place, Writer
 
 
-def backfill_tasks(writer: Writer, reached: Collection[str], versions: Mapping[str, str]) -> list[Task]:
+def backfill_tasks(
+    writer: Writer, reached: Collection[str], versions: Mapping[str, str], encoder: EncoderSpec | None
+) -> list[Task]:
     """A task for each file in `reached` that lacks an analysis, or may have sound that format 1 left out."""
     lacking, files, tasks = to_backfill(writer.catalogue, versions), defaultdict(list), []
     query = f"""
@@ -29,7 +32,7 @@ def backfill_tasks(writer: Writer, reached: Collection[str], versions: Mapping[s
         known = [_known_track(row, lacking.get(row["id"], [])) for row in rows]
         first = rows[0]
         place = Place(writer.roots.by_id[first["root"]], path, FileState.stored(first))
-        job = Job(path, versions, known, first["digest"])
+        job = Job(path, versions, known, first["digest"], encoder)
         tasks.append(Task(place, job, [row["id"] for row in rows], part=first["part"]))
     return tasks
 

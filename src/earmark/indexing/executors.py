@@ -9,11 +9,14 @@ from functools import cache, partial
 from importlib.metadata import version
 
 from earmark.analysis import extractors_of
+from earmark.cores import core_count
 from earmark.errors import EarmarkError
+from earmark.indexing.encoders import fetch
 from earmark.indexing.jobs import Job, Outcome
 from earmark.indexing.pool import Workers
 
 _CONNECT_SECONDS = 10
+_MOST_MODELS = 4  # at under a gigabyte each, in memory or on one GPU
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,13 @@ class Analysts:
 
 
 @contextmanager
-def local_analysts(jobs: int, beat: Callable[[str, float], None]) -> Iterator[Analysts]:
-    with ThreadPoolExecutor(jobs) as executor, closing(Workers()) as workers:
-        yield Analysts(lambda batch: executor.submit(workers.analyse, batch, beat), lambda: jobs)
+def local_analysts(jobs: int | None, beat: Callable[[str, float], None], *, encoding: bool) -> Iterator[Analysts]:
+    """By default a worker for each core. Each that is `encoding` holds a model, so then a few share the cores."""
+    count, threads = jobs or core_count(), 1
+    if encoding and not jobs:
+        count, threads = min(count, _MOST_MODELS), -(-count // _MOST_MODELS)
+    with ThreadPoolExecutor(count) as executor, closing(Workers(model_threads=threads)) as workers:
+        yield Analysts(lambda batch: executor.submit(workers.analyse, batch, beat), lambda: count)
 
 
 @contextmanager
@@ -56,6 +63,8 @@ def _analyse_on_cluster(jobs: Sequence[Job], release: str) -> list[Outcome]:
             f"A cluster worker has earmark {version('earmark')}, and this is {release}. They must agree."
         )
     extractors_of(jobs[0].versions)  # one release may have been installed with other weights
+    if jobs[0].encoder:
+        fetch(jobs[0].encoder.origin)
     return _node_workers().analyse(jobs)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from earmark.encoders import EncoderSpec, Origin
+from earmark.errors import EarmarkError
 from earmark.indexing.report import Failure
 from earmark.storage.registry import Extracted
 from earmark.storage.writer import Analysed
@@ -33,6 +35,8 @@ class Job:
     known: Sequence[KnownTrack] = ()
     digest: bytes = b""
     """Of the file that `known` was indexed from."""
+    encoder: EncoderSpec | None = None
+    """The one that `versions` names, if it does."""
 
 
 @dataclass(frozen=True)
@@ -51,3 +55,13 @@ class Backfill:
 
 Outcome = list[Analysed] | Backfill | Failure
 """A list has an entry for each sound track, the default one first, and replaces what the library had of the file."""
+
+
+def spec_or_error(origin: Origin) -> EncoderSpec | str:
+    """In a worker: load an encoder, and try its side for sound."""
+    from earmark.encoders.loading import load
+
+    try:
+        return load(origin).spec()
+    except EarmarkError as error:
+        return str(error)

@@ -14,16 +14,18 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
-from earmark.errors import EarmarkError
-from earmark.indexing.jobs import Job, Outcome
+from earmark.encoders import EncoderSpec
+from earmark.errors import EarmarkError, ModelError
+from earmark.indexing.jobs import Job, Outcome, spec_or_error
 from earmark.indexing.report import Failure
 
 Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 60  # with no sign of life: long enough for a sleeping disk or a busy network to answer
-_START_SECONDS = 600  # compiling included
+START_SECONDS = 600  # compiling, or loading a model, included
 # The pipes are moved off the standard streams before anything is imported. Libraries may print, and on Windows, loading
 # a DLL such as SciPy's BLAS hangs while another thread waits on standard input.
 _START = (
@@ -31,9 +33,8 @@ _START = (
     "requests, answers = os.dup(0), os.dup(1); os.dup2(os.open(os.devnull, os.O_RDONLY), 0); os.dup2(2, 1);"
     "from earmark.indexing.worker import serve; serve(requests, answers)"
 )
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+_MODEL_THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")  # those that PyTorch reads
 # glibc would hand each block's arrays back to the system and fault them in again, at a tenth of the whole cost.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 _FAULTS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
@@ -62,13 +63,14 @@ def _crash(status: int) -> Failure:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, model_threads: int) -> None:
         self.warm = False
+        self.encoder: EncoderSpec | None = None
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         command = [sys.executable, "-P", "-c", _START, json.dumps(list(map(str, sys.path)))]
-        pipe = subprocess.PIPE
+        pipe, threads = subprocess.PIPE, _ONE_THREAD | dict.fromkeys(_MODEL_THREADS, str(model_threads))
         self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=self._errors, env=os.environ | _ONE_THREAD | _KEEP_MEMORY
+            command, stdin=pipe, stdout=pipe, stderr=self._errors, env=os.environ | threads | _KEEP_MEMORY
         )
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
@@ -113,9 +115,9 @@ class _Worker:
 class Workers:
     """As many processes as there are threads that call `analyse` or `call` at once."""
 
-    def __init__(self, *, analysing: bool = True) -> None:
-        """Workers that are not `analysing` start without the compiled loops."""
-        self._analysing = analysing
+    def __init__(self, *, analysing: bool = True, model_threads: int = 1) -> None:
+        """Workers that are not `analysing` start without the compiled loops. An encoder may use `model_threads`."""
+        self._analysing, self._model_threads = analysing, model_threads
         self._idle: list[_Worker] = []
         self._all: set[_Worker] = set()
         self._lock, self._compiling = threading.Lock(), threading.Lock()
@@ -125,19 +127,23 @@ class Workers:
         """An outcome for each job. `beat` is told now and then what share of a long file has been read."""
         return self._outcomes(jobs, beat)
 
-    def call(self, work: Callable[[], Result]) -> Result | Failure:
+    def call(self, work: Callable[[], Result], patience_seconds: int | None = None) -> Result | Failure:
         """Run `work`, which can be pickled, in a worker. It must not raise, nor return None or a float."""
-        return cast(Result | Failure, self._outcomes([work], None)[0])
+        return cast(Result | Failure, self._outcomes([work], None, patience_seconds)[0])
 
-    def _outcomes(self, jobs: Sequence[Any], beat: Callable[[str, float], None] | None) -> list[Any]:
+    def _outcomes(
+        self, jobs: Sequence[Any], beat: Callable[[str, float], None] | None, patience_seconds: int | None = None
+    ) -> list[Any]:
         outcomes: list[Any] = []
         retried = None
         while len(outcomes) < len(jobs):
             worker = self._take()
+            if isinstance(jobs[0], Job) and jobs[0].encoder not in (None, worker.encoder):
+                self._load(worker, jobs[0].encoder)
             try:
                 worker.ask(list(jobs[len(outcomes) :]))
                 while len(outcomes) < len(jobs):
-                    answer = worker.answer(PATIENCE_SECONDS)
+                    answer = worker.answer(patience_seconds or PATIENCE_SECONDS)
                     if not isinstance(answer, float):
                         outcomes.append(answer)
                     elif beat:
@@ -155,7 +161,7 @@ class Workers:
         with self._lock:
             if self._closed:
                 raise EarmarkError("Indexing was stopped.")
-            worker = self._idle.pop() if self._idle else _Worker()
+            worker = self._idle.pop() if self._idle else _Worker(self._model_threads)
             self._all.add(worker)
         try:
             if self._analysing and not worker.warm:
@@ -171,14 +177,27 @@ class Workers:
     def _warm_up(self, worker: _Worker) -> None:
         """On a first run one worker compiles, and the others then load what it has cached."""
         worker.ask(False)
-        if not worker.answer(_START_SECONDS):
+        if not worker.answer(START_SECONDS):
             from earmark.compiled import announce_compiling  # Numba need not be loaded before a worker has started
 
             with self._compiling:
                 announce_compiling()
                 worker.ask(True)
-                worker.answer(_START_SECONDS)
+                worker.answer(START_SECONDS)
         worker.warm = True
+
+    def _load(self, worker: _Worker, encoder: EncoderSpec) -> None:
+        """A model that cannot be loaded ends the run, since every file would fail alike."""
+        worker.ask([partial(spec_or_error, encoder.origin)])
+        try:
+            found = worker.answer(START_SECONDS)
+        except _LostError:
+            found = f"A worker process died as it loaded the encoder ({worker.last_words()}). Try fewer --jobs."
+        if found != encoder:
+            self._discard(worker)
+            changed = f"The encoder {encoder.origin.name} has changed its rate, window or size, and not its version."
+            raise ModelError(found if isinstance(found, str) else changed)
+        worker.encoder = encoder
 
     def _discard(self, worker: _Worker) -> None:
         with self._lock:

@@ -9,6 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 
+from earmark.encoders import EncoderSpec
 from earmark.indexing.changes import Changes
 from earmark.indexing.executors import Analysts
 from earmark.indexing.jobs import Backfill, Job, Outcome
@@ -45,10 +46,15 @@ class Task:
         return _FILE_WORK + self.place.state.size // _BULK.get(os.path.splitext(self.place.path)[1].lower(), 1)  # noqa: PTH122
 
 
-def new_file_tasks(writer: Writer, changes: Changes, versions: Mapping[str, str]) -> list[Task]:
+def new_file_tasks(
+    writer: Writer, changes: Changes, versions: Mapping[str, str], encoder: EncoderSpec | None
+) -> list[Task]:
     """A task for each new or changed file. Their ids are reserved here, in the order of their paths."""
     places = zip(changes.to_analyse, writer.reserve_ids(len(changes.to_analyse)), strict=True)
-    return [Task(place, Job(place.path, versions), changes.replaced.get(place.path, []), n) for place, n in places]
+    return [
+        Task(place, Job(place.path, versions, encoder=encoder), changes.replaced.get(place.path, []), n)
+        for place, n in places
+    ]
 
 
 class Run:

@@ -19,7 +19,9 @@ from earmark.analysis import analyse, by_extractor, extractors_of
 from earmark.arrays import Floats
 from earmark.audio import LONGEST_SECONDS, RATE, SoundTrack
 from earmark.audio.decoder import Decoder, read
-from earmark.errors import AudioError
+from earmark.encoders import ENCODER
+from earmark.encoders.stored import RecordingEncoding
+from earmark.errors import AudioError, ModelError
 from earmark.indexing.jobs import Backfill, Job, KnownTrack, Outcome
 from earmark.indexing.report import Failure
 from earmark.storage.catalogue import ONLY_TRACK, UNKNOWN_TRACK
@@ -38,6 +40,8 @@ def analyse_file(job: Job, beat: Callable[[float], None]) -> Outcome:
         return (file.backfill() if job.known else None) or file.all_tracks()
     except AudioError as error:
         return Failure(error.cause, lasting=not isinstance(error.__cause__, OSError))
+    except ModelError as error:
+        return Failure(str(error).removesuffix("."), lasting=False)
     except OSError as error:
         return Failure(f"it cannot be read ({error.strerror or error})", lasting=False)
     except Exception as error:  # whatever one file brings about, the others are indexed
@@ -109,12 +113,17 @@ class _FileAnalysis:
     def _analyse(self, decoder: Decoder, names: Sequence[str]) -> Analysed:
         extractors = extractors_of({name: self._job.versions[name] for name in names})
         glimpsed, digested = self._identity
+        spec = self._job.encoder if ENCODER in names else None
+        decoder.set_listener(encoding := RecordingEncoding(spec, self._alive) if spec else None)
         analysis = analyse(self._chunks(decoder), extractors, decoder.treble)
+        analyses = by_extractor(analysis.tables, extractors)
+        if spec and encoding:
+            analyses |= by_extractor({ENCODER: encoding.table()}, [spec])
         self._tracks_done += 1
         return Analysed(
             seconds=analysis.seconds + decoder.left_out_seconds,
             gaps=decoder.gaps,
-            analyses=by_extractor(analysis.tables, extractors),
+            analyses=analyses,
             facts=decoder.facts,
             glimpse=glimpsed,
             digest=digested,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, cast
 
 import platformdirs
 
@@ -52,6 +52,7 @@ class Library:
         self,
         *paths: PathName,
         exclude: Sequence[str] = (),
+        encoder: PathName | Literal[False] | None = None,
         jobs: int | None = None,
         cluster: str | None = None,
         settings: Mapping[str, Mapping[str, Any]] | None = None,
@@ -59,11 +60,15 @@ class Library:
     ) -> IndexReport:
         """Add or refresh files and folders; with no path, refresh every known root.
 
-        `settings` are kept with the library, by engine, and that engine's index is rebuilt when they change.
+        `settings` are kept with the library, by engine, and that engine's index is rebuilt when they change. So is
+        `encoder`: a Hugging Face model, a folder or a plug-in, whose vectors searches then use. False removes it.
         """
         from earmark.library.index import add
 
-        return add(self.store, paths, exclude=exclude, jobs=jobs, cluster=cluster, settings=settings, progress=progress)
+        return add(
+            self.store, paths, exclude=exclude, encoder=encoder, jobs=jobs, cluster=cluster, settings=settings,
+            progress=progress,
+        )  # fmt: skip
 
     @names_damage
     def remove(self, *paths: PathName, missing: bool = False) -> int:
@@ -97,6 +102,7 @@ class Library:
         unlike: Sequence[AnyExample] = (),
         say: str | None = None,
         voice: PathName | Sequence[PathName] | None = None,
+        describe: str | None = None,
         same: bool = False,
         top: int | None = None,
         min_score: float = 2.5,
@@ -116,6 +122,7 @@ class Library:
 
         `say` finds where those words are spoken: synthetic takes of them join the examples, if there are any. Each
         `voice` is the name of a Piper voice, a language, or a path to voices. By default they are English.
+        `describe` finds the sounds that fit those words, if the library's encoder has a text side.
         """
         from earmark.library.queries import Query, as_example, listed
         from earmark.library.search import search
@@ -124,8 +131,8 @@ class Library:
             like=[as_example(one, start, end) for one in (clip, *more) if one is not None],
             unlike=[as_example(one) for one in listed(unlike)],
             say=say, voices=() if voice is None else listed(cast("Sequence[PathName]", voice)),
-            name=name, same=same, top=top, min_score=min_score, under=under, model=model, cascade=cascade,
-            explain=explain,
+            describe=describe, name=name, same=same, top=top, min_score=min_score, under=under, model=model,
+            cascade=cascade, explain=explain,
         )  # fmt: skip
         return search(self.store.snapshot(), query)
 
@@ -133,7 +140,7 @@ class Library:
         """Which of `search`'s arguments for typed text can be used here. It loads no model, and needs no network."""
         from earmark.library.texts import text_searches
 
-        return text_searches()
+        return text_searches(self.store)
 
     @names_damage
     def vectors(self, *clips: Clip, under: PathName | None = None) -> Iterator[WindowVectors]:
@@ -172,14 +179,17 @@ class Library:
         self,
         *clips: Clip | SummarisedClip,
         unlike: Sequence[Clip | SummarisedClip] = (),
+        describe: str | None = None,
         top: int = 10,
         method: str = "default",
         under: PathName | None = None,
     ) -> list[Neighbour]:
-        """The whole recordings nearest to `clips` taken together, and away from `unlike`."""
+        """The whole recordings nearest to `clips` and to a description, taken together, and away from `unlike`."""
         from earmark.library.similar import similar
 
-        return similar(self.store.snapshot(), clips, unlike=unlike, top=top, method=method, under=under)
+        return similar(
+            self.store.snapshot(), clips, unlike=unlike, describe=describe, top=top, method=method, under=under
+        )
 
     @names_damage
     def summarise(self, clip: Clip) -> SummarisedClip:

@@ -60,7 +60,7 @@ def check(store: Store, *, repair: bool = False) -> CheckReport:
         found = _examine(store.path)
         lost = _repair(store, writer, found) if writer else ()
     with reading(store.path) as (catalogue, _):
-        lacking = incomplete(catalogue, store.registry.versions)
+        lacking = incomplete(catalogue, store.registry.of(catalogue).versions)
     return CheckReport(
         files=found.files,
         recordings=found.recordings,
@@ -122,7 +122,7 @@ def _examine_analyses(analyses: Sequence[StoredAnalysis], rows: Mapping[int, sql
 
 def _repair(store: Store, writer: Writer, found: _Findings) -> tuple[Problem, ...]:
     """A damaged analysis becomes a missing one first, so that any later run completes it if this one is stopped."""
-    versions = store.registry.versions
+    versions = store.registry.of(writer.catalogue).versions
     with writer.transaction() as catalogue:
         for analysis, sound in found.bad_analyses.items():
             writer.narrow_analysis(analysis, sound)

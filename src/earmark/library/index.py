@@ -6,12 +6,14 @@ import stat
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 from earmark.audio import PathName
-from earmark.cores import core_count
+from earmark.encoders import origins
 from earmark.errors import EarmarkError, nonempty
 from earmark.indexing.backfill import backfill_tasks
 from earmark.indexing.changes import Changes
+from earmark.indexing.encoders import encoder_to_run, probed, remember
 from earmark.indexing.executors import cluster_analysts, local_analysts
 from earmark.indexing.plan import scan
 from earmark.indexing.report import IndexReport, Problem, Progress
@@ -19,7 +21,7 @@ from earmark.indexing.run import Run, new_file_tasks
 from earmark.indexing.targets import carry_exclusions, keep_roots, no_such
 from earmark.indexing.twins import Twins
 from earmark.library.index_settings import check_settings
-from earmark.storage.catalogue import library_errors
+from earmark.storage.catalogue import NoLibraryError, library_errors
 from earmark.storage.coverage import incomplete
 from earmark.storage.store import Store
 from earmark.storage.upkeep import Settings, Upkeep, in_background
@@ -33,6 +35,7 @@ def add(
     paths: Sequence[PathName],
     *,
     exclude: Sequence[str] = (),
+    encoder: PathName | Literal[False] | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
     settings: Settings | None = None,
@@ -47,10 +50,15 @@ def add(
     usable = [_is_usable(path) for path in paths]
     if not all(usable) and not store.exists():
         raise no_such(paths[usable.index(False)])
+    if not paths and not store.exists():
+        raise NoLibraryError(store.path)  # before a model is downloaded in vain
+    spec = None if encoder is None or encoder is False else probed(origins.named(nonempty(encoder)))
     with writing(store.path, create=bool(paths)) as writer:
         known = set(writer.roots.by_id)
         with writer.transaction():
             folders, files = keep_roots(writer, paths, exclude)
+        if encoder is not None:
+            remember(writer, spec)
         with library_errors(store.path):
             changes = scan(writer, folders, files, everything=not paths)
             if "" not in exclude and carry_exclusions(writer, changes, [r for r in folders if r.id not in known]):
@@ -113,9 +121,11 @@ def apply(
 ) -> IndexReport:
     """Bring the library into line with `changes`, committing as it goes."""
     still_skipped = [Problem(Path(writer.roots.absolute(row)), row["reason"]) for row in changes.still_skipped]
-    versions = store.registry.versions
+    with library_errors(store.path):
+        encoder, registry = encoder_to_run(writer), store.registry.of(writer.catalogue)
+    versions = (registry if encoder else store.registry).versions
     with writer.transaction():
-        twins = Twins(writer, store.registry, changes.twins)
+        twins = Twins(writer, registry, changes.twins)
         removed = writer.remove(changes.gone)
         writer.move([*changes.touched, *changes.moved])
         writer.mark_absent(changes.newly_absent)
@@ -127,12 +137,14 @@ def apply(
         )
     twins.add()
     with writer.transaction():
-        tasks = [*new_file_tasks(writer, changes, versions), *backfill_tasks(writer, changes.seen - retried, versions)]
+        tasks = new_file_tasks(writer, changes, versions, encoder)
+        tasks += backfill_tasks(writer, changes.seen - retried, versions, encoder)
     run = Run(writer, tasks, changes.no_longer_skipped, progress)
-    upkeep = Upkeep(writer, store.registry, settings)
+    upkeep = Upkeep(writer, registry, settings)
     if tasks:
-        with cluster_analysts(cluster) if cluster else local_analysts(jobs or core_count(), run.beat) as analysts:
-            in_background(store.registry.indexers)  # their imports pass while the workers start
+        pool = cluster_analysts(cluster) if cluster else local_analysts(jobs, run.beat, encoding=encoder is not None)
+        with pool as analysts:
+            in_background(registry.indexers)  # their imports pass while the workers start
             run.analyse(analysts, upkeep)
     with writer.transaction():
         vanished = [root for root in writer.roots if not os.path.lexists(root.path)]
@@ -143,7 +155,7 @@ def apply(
         writer.drop_roots([*vanished, *(root for root in writer.roots if not root.whole)])
     upkeep.finish()
     with library_errors(store.path):
-        left = incomplete(writer.catalogue, versions)
+        left = incomplete(writer.catalogue, registry.versions)
     away = Counter(changes.away.values())
     return IndexReport(
         added=run.added + len(changes.twins),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from earmark.encoders import ENCODER, EncoderSpec, remembered
 from earmark.indexing.absence import is_empty
 from earmark.indexing.report import Problem
 from earmark.storage.catalogue import CATALOGUE, reading
@@ -28,6 +29,19 @@ class RootInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
+class EncoderInfo:
+    """The pretrained model whose vectors the library keeps."""
+
+    name: str
+    version: str
+    rate: int
+    dimensions: int
+    has_text: bool
+    installed: bool
+    """False if the extra `models`, or the plug-in, is missing here."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Info:
     path: Path
     format: int
@@ -44,6 +58,14 @@ class Info:
     """Recordings that were indexed in spite of damage."""
     incomplete: Incomplete | None
     """The recordings that lack a current analysis, if there are any."""
+    encoder: EncoderInfo | None = None
+
+
+def _encoder_info(spec: EncoderSpec) -> EncoderInfo:
+    from earmark.encoders.origins import is_installed
+
+    facts = {name: getattr(spec, name) for name in ("version", "rate", "dimensions", "has_text")}
+    return EncoderInfo(name=spec.origin.name, installed=is_installed(spec.origin), **facts)
 
 
 def info(store: Store) -> Info:
@@ -76,8 +98,9 @@ def info(store: Store) -> Info:
                 )
                 for root in sorted(roots, key=lambda root: root.path)
             ),
-            settings={name: json.loads(settings) for name, settings in engines},
+            settings={name: json.loads(settings) for name, settings in engines if name != ENCODER},
             skipped=problems("SELECT root, path, reason FROM skipped"),
             warnings=problems("SELECT root, path, warning AS reason FROM recordings WHERE warning IS NOT NULL"),
-            incomplete=incomplete(catalogue, store.registry.versions),
+            incomplete=incomplete(catalogue, store.registry.of(catalogue).versions),
+            encoder=_encoder_info(spec) if (spec := remembered(catalogue)) else None,
         )

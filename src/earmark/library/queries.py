@@ -47,6 +47,7 @@ class Query:
     unlike: Sequence[Example] = ()
     say: str | None = None
     voices: Sequence[PathName] = ()
+    describe: str | None = None
     name: str | None = None
     same: bool = False
     top: int | None = None
@@ -57,11 +58,14 @@ class Query:
     explain: Callable[[Stage], None] | None = None
 
     def __post_init__(self) -> None:
-        if not self.like and self.say is None:
-            raise EarmarkError("give a clip, or words to say")
+        texts = sum(text is not None for text in (self.say, self.describe))
+        if not self.like and not texts:
+            raise EarmarkError("give a clip, words to say or a description")
+        if texts > 1:
+            raise EarmarkError("give words to say or a description, not both")
         if self.voices and self.say is None:
             raise EarmarkError("a voice goes with words to say")
-        if self.same and self.say is not None:
+        if self.same and texts:
             raise EarmarkError("typed words have no copies, so --same takes only clips")
         if self.top is not None and self.top < 1:
             raise EarmarkError(f"top must be 1 or more, not {self.top}")

@@ -4,37 +4,37 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from earmark.analysis import Analysis
 from earmark.arrays import Floats
 from earmark.audio.decoder import Decoder, clip_name
-from earmark.clips import Sound, analyse_clip
 from earmark.errors import SilentClipError
 from earmark.features.blocks import STEP_SECONDS, WINDOW
 from earmark.features.measured import decibels
 from earmark.features.stretches import is_silent
 from earmark.features.waveform import levels
-from earmark.library.copies import CLIP, copies_of, stream_copies
+from earmark.library.copies import copies_of, stream_copies
+from earmark.library.encoded_sounds import encoder_of
+from earmark.library.heard_examples import encoded_target, read_example
 from earmark.library.queries import Example, Query
 from earmark.library.results import Match, Matches
-from earmark.library.stored_sounds import recording_of, stored_sound, stored_steps
-from earmark.library.texts import spoken_examples
+from earmark.library.stored_sounds import recording_of, stored_steps
+from earmark.library.texts import description_of, spoken_examples
 from earmark.passages.candidates import Span
 from earmark.passages.cascade import Passage, Search
 from earmark.passages.choice import with_default_model
+from earmark.passages.described import DescribedSearch
 from earmark.passages.settings import Cascade, Stage
 from earmark.perception.model import load_model
 from earmark.perception.target import Target
-from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot
 
 DEFAULT_TOP = 10
 WEAK_MATCHES = 3
-LONGEST_CLIP_SECONDS = 3600
-_HIGHEST_PLAIN_RATE = 48_000
+_MOST_UNENCODED = 8  # examples whose samples are held until it is known whether the search needs the encoder
 
 
 class _Seconds(NamedTuple):
@@ -64,11 +64,14 @@ class _Stopwatch:
 def search(snapshot: Snapshot, query: Query) -> Matches:
     """See `Library.search`."""
     model, parts = None if query.model is None else load_model(query.model), snapshot.parts(query.under)
-    name = query.name or query.say or " + ".join(clip_name(one.clip) for one in query.like)
+    name = query.name or query.say or query.describe or " + ".join(clip_name(one.clip) for one in query.like)
     lap = _Stopwatch(query.explain)
     if takes := spoken_examples(query):
         query, model = replace(query, like=[*takes, *query.like]), model or load_model("speech")
         lap("synthesis")
+    spec = encoder_of(snapshot)
+    if description := None if query.describe is None else description_of(query.describe, spec):
+        lap("text")
     examples = [*query.like, *query.unlike]
     recordings = [recording_of(snapshot, one.clip) for one in examples]
     own = [
@@ -81,9 +84,12 @@ def search(snapshot: Snapshot, query: Query) -> Matches:
         return _passing(_copies(found, own, once=len(query.like) > 1), query, lap)
 
     # The examples of a kind of sound have no copies to look for, and may be read from the library.
-    only = query.like[0] if len(query.like) == 1 and not takes else None
-    read = [_read(snapshot, one, recording, one is only) for one, recording in zip(examples, recordings, strict=True)]
-    sounds, analysis = [sound for sound, _ in read], read[0][1]
+    only = query.like[0] if len(query.like) == 1 and not takes and not description else None
+    read, listening = [], None if takes or (query.cascade or Cascade()).encoder == 0 else spec
+    for one, recording in zip(examples, recordings, strict=True):
+        heard = read_example(snapshot, one, recording, for_copies=one is only, encoder=listening)
+        read.append(heard.settled() if len(examples) > _MOST_UNENCODED else heard)
+    analysis = read[0].analysis if read else None
     lap("analysis")
     copies = []
     if only and analysis:
@@ -94,35 +100,25 @@ def search(snapshot: Snapshot, query: Query) -> Matches:
         return matches
 
     taken = _steps(snapshot, [*own, *(_Seconds(copy.recording, copy.start, copy.end) for copy in copies)])
-    features = [sound.features for sound in sounds]
+    features = [heard.sound.features for heard in read]
     target = Target(features[: len(query.like)], features[len(query.like) :])
-    cascade = Search(parts, target, model or load_model("general"), query.cascade or Cascade(), room, taken)
-    passages = cascade.run(query.min_score, lap) if model else with_default_model(cascade, query.min_score, lap)
+    passages, settings = [], query.cascade or Cascade()
+    if query.like:
+        encoded = cache(partial(encoded_target, snapshot, target, [heard.encoded for heard in read], settings.encoder))
+        cascade = Search(parts, target, model or load_model("general"), settings, room, taken, encoded)
+        passages = cascade.run(query.min_score, lap) if model else with_default_model(cascade, query.min_score, lap)
+    if description and spec:
+        passages = DescribedSearch(parts, description, spec.hop_windows, target.vectors, taken).run(room, passages)
+        lap("events", None, len(passages))
     passing = sum(passage.score >= query.min_score for passage in passages)
-    clip_end = (query.like[0].start or 0) + analysis.seconds if analysis else math.inf
+    clip_start = 0 if description else read[0].sound.start
+    clip_end = (query.like[0].start or 0) + analysis.seconds if analysis and not description else math.inf
     if passing:
-        matches += _matches(snapshot, passages[: min(passing, room)], name, sounds[0], clip_end)
+        matches += _matches(snapshot, passages[: min(passing, room)], name, clip_start, clip_end)
     elif not matches:
-        matches.weak = _matches(snapshot, passages[:WEAK_MATCHES], name, sounds[0], clip_end)
+        matches.weak = _matches(snapshot, passages[:WEAK_MATCHES], name, clip_start, clip_end)
     matches.more |= passing > room
     return matches
-
-
-def _read(
-    snapshot: Snapshot, example: Example, recording: Recording | None, for_copies: bool
-) -> tuple[Sound, Analysis | None]:
-    """The example's features, and its analysis if it had to be decoded.
-
-    A range of a recording is taken from the library, where the sound around it has told its background.
-    """
-    is_range = example.start is not None or example.end is not None
-    stored = recording and (is_range or not for_copies) and stored_sound(snapshot, recording, example)
-    if stored and recording:
-        must_hear = for_copies or recording.rate > _HIGHEST_PLAIN_RATE  # the library keeps no trace of ultrasound
-        if not (must_hear and recording.path.exists()):
-            return stored, None
-    sound, analysis = analyse_clip(example.clip, example.start, example.end, [CLIP] * for_copies, LONGEST_CLIP_SECONDS)
-    return stored or sound, analysis
 
 
 def _streamed_copies(snapshot: Snapshot, example: Example, name: str, query: Query) -> list[Match]:
@@ -169,7 +165,9 @@ def _steps(snapshot: Snapshot, places: Sequence[_Seconds]) -> list[Span]:
     return [Span(place.recording, *stored_steps(recordings[place.recording], *place[1:])) for place in places]
 
 
-def _matches(snapshot: Snapshot, passages: Sequence[Passage], name: str, clip: Sound, clip_end: float) -> list[Match]:
+def _matches(
+    snapshot: Snapshot, passages: Sequence[Passage], name: str, clip_start: float, clip_end: float
+) -> list[Match]:
     recordings = snapshot.recordings(passage.span.recording for passage in passages)
     return [
         Match(
@@ -177,8 +175,8 @@ def _matches(snapshot: Snapshot, passages: Sequence[Passage], name: str, clip: S
             path=recording.path,
             start=round(recording.gaps.played(passage.span.start * STEP_SECONDS), 3),
             end=round(min(recording.gaps.played(passage.span.stop * STEP_SECONDS), recording.seconds), 3),
-            query_start=round(clip.start + passage.clip_start * STEP_SECONDS, 3),
-            query_end=round(min(clip.start + passage.clip_stop * STEP_SECONDS, clip_end), 3),
+            query_start=round(clip_start + passage.clip_start * STEP_SECONDS, 3),
+            query_end=round(min(clip_start + passage.clip_stop * STEP_SECONDS, clip_end), 3),
             score=passage.score,
             same=False,
             title=recording.title,

@@ -5,19 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.arrays import Floats, Integers
+from earmark.arrays import Array, Floats, Integers
 from earmark.audio import Clip, PathName
 from earmark.audio.decoder import clip_name
+from earmark.encoders import ENCODER
+from earmark.encoders.joining import RECORDING_SHARE
+from earmark.encoders.stored import ClipEncoding
 from earmark.errors import EarmarkError
+from earmark.features.windows.stored import weights_of
+from earmark.library.encoded_sounds import EncodedSound, encoded_vectors, encoder_of
 from earmark.library.queries import listed
 from earmark.library.results import Neighbour
 from earmark.library.stored_sounds import current_tables, recording_of
+from earmark.library.texts import description_of
 from earmark.neighbours.collection import Collection, Summary
 from earmark.neighbours.flat_map import flat_map
 from earmark.neighbours.index import NAME
 from earmark.neighbours.methods import check_method
 from earmark.storage.snapshot import Snapshot
-from earmark.summaries import summarise, unless_silent
+from earmark.summaries import summarise, summarise_for, unless_silent
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class SummarisedClip:
 
     name: str
     example: Summary
+    encoded: EncodedSound | None = None
 
 
 def similar(
@@ -33,15 +40,18 @@ def similar(
     clips: Sequence[Clip | SummarisedClip],
     *,
     unlike: Sequence[Clip | SummarisedClip] = (),
+    describe: str | None = None,
     top: int = 10,
     method: str = "default",
     under: PathName | None = None,
 ) -> list[Neighbour]:
     """See `Library.similar`."""
-    if not clips:
-        raise EarmarkError("give at least one clip to find the neighbours of")
+    if not clips and describe is None:
+        raise EarmarkError("give at least one clip, or a description, to find the neighbours of")
+    described = [] if describe is None else [description_of(describe, encoder_of(snapshot))]
     summaries = [summarised(snapshot, clip) for clip in clips]
-    like, away = [one.example for one in summaries], [summarised(snapshot, clip).example for clip in listed(unlike)]
+    like = [_placed(snapshot, one) for one in summaries]
+    away = [_placed(snapshot, summarised(snapshot, clip)) for clip in listed(unlike)]
     check_method(method)
     if top < 1:
         raise EarmarkError(f"top must be 1 or more, not {top}")
@@ -49,8 +59,8 @@ def similar(
     wanted = collection.wanted(snapshot.parts(under))
     if not wanted.any():
         return []
-    ids, distances = collection.nearest(like, away, method=method, top=top, wanted=wanted)
-    name, recordings = " + ".join(one.name for one in summaries), snapshot.recordings(ids)
+    ids, distances = collection.nearest([*described, *like], away, method=method, top=top, wanted=wanted)
+    name, recordings = describe or " + ".join(one.name for one in summaries), snapshot.recordings(ids)
     found = zip((recordings[id_] for id_ in ids.tolist()), distances.tolist(), strict=True)
     return [
         Neighbour(
@@ -66,8 +76,24 @@ def summarised(snapshot: Snapshot, clip: Clip | SummarisedClip) -> SummarisedCli
         return clip
     own = recording_of(snapshot, clip)
     stored = current_tables(snapshot, own)
-    tables = unless_silent(stored, clip) if "summary" in stored else summarise(clip)
-    return SummarisedClip(clip_name(clip), Summary(tables, None if own is None else own.id))
+    source: Array | ClipEncoding | None = None
+    if "summary" in stored:
+        tables, source = unless_silent(stored, clip), stored.get(ENCODER)
+    elif spec := encoder_of(snapshot):
+        tables = summarise_for(source := ClipEncoding(spec), clip)
+    else:
+        tables = summarise(clip)
+    encoded = None
+    if source is not None and (windows := tables.get("windows")) is not None:
+        encoded = EncodedSound(source, np.arange(len(windows)), weights_of(windows)).settled()
+    return SummarisedClip(clip_name(clip), Summary(tables, None if own is None else own.id), encoded)
+
+
+def _placed(snapshot: Snapshot, clip: SummarisedClip) -> Summary:
+    """With its vector in the encoder's space as that is now, if it has one."""
+    if (found := encoded_vectors(snapshot, [clip.encoded])) is None:
+        return clip.example
+    return clip.example._replace(encoded=found[0][0], share=RECORDING_SHARE * found[1])
 
 
 def recording_map(snapshot: Snapshot, limit: int) -> tuple[Integers, Floats]:

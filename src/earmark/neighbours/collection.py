@@ -1,11 +1,18 @@
 """From examples to the nearest recordings of a library."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Flags, Floats, Integers, unit
+from earmark.arrays import Array, Arrays, Flags, Floats, Integers
+from earmark.encoders import ENCODER
+from earmark.encoders.descriptions import Description
+from earmark.encoders.joining import in_order_of, joined_distances, joined_vectors
+from earmark.encoders.stored import vectors_of
+from earmark.expansion import augmented, neighbour_count
+from earmark.features.windows.stored import DIMENSIONS as ENCODED
 from earmark.neighbours.index import NAME, build, fit
 from earmark.neighbours.layout import CEPSTRAL_STEP
 from earmark.neighbours.methods import METHODS
@@ -27,6 +34,10 @@ class Summary(NamedTuple):
 
     tables: Arrays
     recording: int | None = None
+    encoded: Floats | None = None
+    """Its vector in the space of the library's encoder."""
+    share: float = 0
+    """The weight of that in a distance."""
 
 
 class Collection:
@@ -64,8 +75,10 @@ class Collection:
             places.vectors[own], places.scales[own] = index["vectors"][within], index["scales"][within]
         return places
 
-    def distances(self, example: Summary, method: str) -> Floats:
+    def distances(self, example: Summary | Description, method: str) -> Floats:
         """From `example` to every row. Its own row and those of removed recordings are infinitely far."""
+        if isinstance(example, Description):
+            return self._described(example)
         table = METHODS[method]
         if method == "default":
             own = place(example.tables[table], self.space)
@@ -77,13 +90,52 @@ class Collection:
         distances[~self.present] = np.inf
         if example.recording is not None:
             distances[self.ids == example.recording] = np.inf
+        if method == "default" and example.encoded is not None:
+            return self._with_encoder(own, example.encoded, example.share, distances)
         if method == "default":
             rows = smallest(distances, CANDIDATES)
             distances[rows] = _expanded(own, self.places(rows), distances[rows])
         return distances
 
+    def _with_encoder(self, own: Places, encoded: Floats, share: float, distances: Floats) -> Floats:
+        """The candidates that have the encoder's vectors are put in the order that both spaces together give them."""
+        vectors, known = self._encoded
+        distances = joined_distances(distances, -(vectors @ encoded), known & (distances < np.inf), share)
+        rows = smallest(distances, CANDIDATES)
+        distances[rows] = _expanded(own, self.places(rows), distances[rows])
+        rows = rows[known[rows]]
+        places = self.places(rows)
+        example = Places(joined_vectors(own.vectors, encoded[None], share), own.scales)
+        candidates = Places(joined_vectors(places.vectors, vectors[rows], share), places.scales)
+        order = _expanded(example, candidates, example.distances(candidates)[0])
+        distances[rows] = in_order_of(order, distances[rows])
+        return distances
+
+    @cached_property
+    def _encoded(self) -> tuple[Floats, Flags]:
+        """Each row's vector by the encoder, and whether it has one."""
+        pieces = [
+            index["summaries"][slots]
+            if (index := part.indexes[ENCODER])
+            else np.zeros((len(slots), ENCODED), np.float32)
+            for part, slots in zip(self.parts, self._slots, strict=True)
+        ]
+        vectors = np.vstack(pieces)
+        return vectors, np.vecdot(vectors, vectors) > 0.5
+
+    def _described(self, description: Description) -> Floats:
+        """From a description to every row: 0 for a score of 4, and 1 for 1. A row with no vector is infinitely far."""
+        distances = np.full(len(self.ids), np.inf, np.float32)
+        for part, slots, first in zip(self.parts, self._slots, self._offsets, strict=False):
+            if index := part.indexes[ENCODER]:
+                for at in range(0, len(slots), _CHUNK):
+                    means = index["means"][slots[at : at + _CHUNK]]
+                    scores = np.where(means.any(axis=1), description.scores(vectors_of(means)), -np.inf)
+                    distances[first + at :][: len(means)] = (4 - scores) / 3
+        return distances
+
     def nearest(
-        self, like: Sequence[Summary], unlike: Sequence[Summary], *, method: str, top: int, wanted: Flags
+        self, like: Sequence[Summary | Description], unlike: Sequence[Summary], *, method: str, top: int, wanted: Flags
     ) -> tuple[Integers, Floats]:
         """The ids and distances of the `top` wanted recordings near all of `like` and far from each of `unlike`."""
         distances = self.distances(like[0], method)
@@ -118,21 +170,11 @@ def euclidean(codes: Array, rows: Array) -> Floats:
 
 
 def _expanded(example: Places, candidates: Places, distances: Floats) -> Floats:
-    """`distances` after query expansion and database-side augmentation: each vector is mixed with its neighbours.
-
-    What is peculiar to one recording then counts for less than what it shares with its cluster.
-    """
-    count = min(EXPANSION_NEIGHBOURS, (len(distances) + 1) // 6)
-    if count < 2:  # too few recordings to form clusters
+    """`distances` after query expansion and database-side augmentation."""
+    if not (count := neighbour_count(len(distances) + 1, EXPANSION_NEIGHBOURS)):
         return distances
     pool = Places(*(np.concatenate(pair) for pair in zip(example, candidates, strict=True)))
-    apart = pool.distances(pool)
-    np.fill_diagonal(apart, np.inf)
-    weights = np.maximum(np.partition(apart, count, axis=1)[:, count, None] - apart, 0)
-    weights *= EXPANSION_WEIGHT / (weights.sum(axis=1, keepdims=True) + np.float32(1e-4))
-    vectors = pool.vectors
-    for _ in range(ROUNDS):
-        vectors = unit(pool.vectors + weights @ vectors)
+    vectors = augmented(pool.vectors, pool.distances(pool), count, EXPANSION_WEIGHT, ROUNDS)
     again = Places(vectors[:1], example.scales).distances(Places(vectors[1:], candidates.scales))[0]
     # Rescale if need be, so that the candidates stay ahead of the recordings that were not re-ranked.
     if len(distances) == CANDIDATES and again.max() > distances.max():

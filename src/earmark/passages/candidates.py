@@ -62,7 +62,7 @@ class _GappedRows:
         return taken
 
 
-class _WindowRows:
+class WindowRows:
     """Stands in for a table with a row of `windows.stored.at_steps` for each step. A slot that lacks it is not read."""
 
     def __init__(self, table: Table, offsets: Integers) -> None:
@@ -79,7 +79,7 @@ def rows_of(tables: Tables, *, embedding: bool = False) -> Arrays:
     if not np.array_equal(voice.offsets, tables["chroma"].offsets):
         rows["voice"] = cast(Array, _GappedRows(voice, step_offsets(tables)))
     if embedding:
-        rows["embedding"] = cast(Array, _WindowRows(tables["windows"], step_offsets(tables)))
+        rows["embedding"] = cast(Array, WindowRows(tables["windows"], step_offsets(tables)))
     return rows
 
 

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.arrays import Array
+from earmark.arrays import Array, Floats
 from earmark.features.blocks import HOP_SECONDS, STEP_FRAMES, STEP_SECONDS
 from earmark.features.stretches import Stretches
 from earmark.features.windows.stored import DIMENSIONS
 from earmark.passages.alignment import WINDOW_STEPS, Aligner
 from earmark.passages.candidates import CANDIDATE, Span, separated, stretches
 from earmark.passages.corroboration import corroborated, expanded
+from earmark.passages.encoded_target import POOL, EncodedTarget, encoded_embeddings
 from earmark.passages.proposals import EventProposer
 from earmark.passages.settings import Cascade
 from earmark.perception.model import Model, fallback_model, shorter_seconds
@@ -52,6 +53,8 @@ class Search:
     """How many results are wanted. More are scored."""
     taken: Sequence[Span] = ()
     """What no result may overlap."""
+    encoded: Callable[[], EncodedTarget | None] = lambda: None
+    """The target by the library's encoder. It may load a model, so it is called only where events are scored."""
 
     def run(self, min_score: float, report: Report) -> list[Passage]:
         """Every finalist, best first. `report` hears of each stage's candidates, in and out, as it ends.
@@ -112,8 +115,9 @@ class Search:
         return finalists
 
     def _with_events(self, followers: Array, report: Report) -> Array:
-        most = self.cascade.finalists or self.top + _SPARE_EVENTS
-        proposer = EventProposer([part.having(*self.model.needs) for part in self.parts], self.target, self.taken)
+        parts, encoded = [part.having(*self.model.needs) for part in self.parts], self.encoded()
+        most = self.cascade.finalists or max(self.top + _SPARE_EVENTS, POOL if encoded else 0)
+        proposer = EventProposer(parts, self.target, self.taken, encoded)
         followers, events = proposer.propose(followers, self.cascade.candidates or _PROPOSED_A_FINALIST * most)
         best = events[np.argsort(events["distance"], kind="stable")[:most]]
         best = best if self.cascade.max_means is None else best[best["distance"] <= self.cascade.max_means]
@@ -153,11 +157,18 @@ class Search:
                 embeddings[batch] = passages.embeddings
             elif model.rough == "voice" and not target.unlike:
                 scores[batch] = corroborated(scores[batch], passages, model)
-        if not model.finds_events or len(target.like) > 1 or target.unlike:  # given examples need no guessed ones
-            return scores
-        distances = target.distances(embeddings)
-        gaps += model.weights["embedding"] * (expanded(distances, scores, embeddings) - distances)
-        return model.scale.score(gaps, seconds)
+        return self._event_scores(finalists, gaps, seconds, embeddings) if model.finds_events else scores
+
+    def _event_scores(self, finalists: Array, gaps: Array, seconds: Array, embeddings: Floats) -> Array:
+        """The `embedding` distance in each gap is joined with an encoder's, and revised by query expansion."""
+        weight, scale, encoded = self.model.weights["embedding"], self.model.scale, self.encoded()
+        distances = own = self.target.distances(embeddings)
+        if encoded:
+            distances = encoded.distances(own, vectors := encoded_embeddings(self.parts, finalists))
+        if len(self.target.like) == 1 and not self.target.unlike:  # given examples need no guessed ones
+            distances = expanded(distances, scale.score(gaps + weight * (distances - own), seconds), embeddings)
+        scores = scale.score(gaps + weight * (distances - own), seconds)
+        return encoded.reordered(scores, gaps / weight - own, embeddings, vectors) if encoded and weight else scores
 
 
 def _in_order(found: Array) -> Array:

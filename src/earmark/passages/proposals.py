@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from earmark.arrays import Array, Integers, ranges
+from earmark.arrays import Array, Flags, Integers, ranges
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.windows.inputs import WINDOW_STEPS
 from earmark.features.windows.stored import embeddings
 from earmark.passages.alignment import SHARE_POWER
 from earmark.passages.candidates import CANDIDATE, Span, in_slots, rows_of, step_offsets
 from earmark.passages.context import Handicaps, background_handicaps, brevity_handicaps
+from earmark.passages.encoded_target import EncodedTarget, encoded_embeddings
 from earmark.passages.events import PAUSE_WINDOWS, EventFinder
 from earmark.passages.window_index import INDEXER, seeds
 from earmark.perception.target import Target
@@ -32,6 +33,7 @@ class EventProposer:
     parts: Sequence[Part]
     target: Target
     taken: Sequence[Span]
+    encoded: EncodedTarget | None = None
 
     @cached_property
     def _sizes(self) -> list[int]:
@@ -49,23 +51,29 @@ class EventProposer:
             share, finder = (size / sum(self._sizes)) ** SHARE_POWER, EventFinder(part.tables["windows"])
             own = aligned["part"] == number
             aligned[own] = self._widened(part, finder, aligned[own])
-            handicaps = Handicaps.of(part.indexes[INDEXER.name], self.target.probes[0])
-            windows = seeds(part, self.target.probes, round(_UNITS * share), handicaps.music)
+            index, units = part.indexes[INDEXER.name], round(_UNITS * share)
+            handicaps = Handicaps.of(index, self.target.probes[0])
+            windows = seeds(part.tables["windows"], index, part.wanted, self.target.probes, units, handicaps.music)
+            if self.encoded:
+                windows = self.encoded.with_seeds(windows, part, units, handicaps.music)
             events = finder.from_seeds(windows, min(int(np.ceil(count * share)), size))
             found.append(self._candidates(number, events, handicaps))
-        return aligned, np.concatenate(found)
+        return aligned, self._joined(np.concatenate(found))
+
+    def _joined(self, events: Array) -> Array:
+        if self.encoded:
+            own, vectors = events["distance"] - events["handicap"], encoded_embeddings(self.parts, events)
+            events["distance"] = self.encoded.distances(own, vectors) + events["handicap"]
+        return events
 
     def _widened(self, part: Part, finder: EventFinder, aligned: Array) -> Array:
         """Also claims what is taken, with the rest of its sound but not what follows a pause: that is another take."""
-        origins, lengths = part.tables["windows"].offsets * WINDOW_STEPS, np.diff(step_offsets(part.tables))
         own = np.column_stack(
             [aligned["recording"], *(aligned[edge] - aligned["origin"] for edge in ("start", "stop"))]
         )
         places = np.vstack([np.array(self.taken, np.int64).reshape(-1, 3), own])
-        slots = part.ids.searchsorted(places[:, 0]).clip(max=len(part.ids) - 1)
-        spans = np.minimum(places[:, 1:], lengths[slots, None])
-        here = (part.ids[slots] == places[:, 0]) & part.wanted[slots] & (spans[:, 0] < spans[:, 1])
-        spans, pauses = spans + origins[slots, None], PAUSE_WINDOWS * (np.arange(len(places)) >= len(self.taken))
+        spans, here = window_spans(part, places)
+        pauses = PAUSE_WINDOWS * (np.arange(len(places)) >= len(self.taken))
         events, ended = finder.around(spans[here], pauses[here])
         first = len(events) - len(aligned)
         more = (events[first:] - spans[here][first:]) * [-1, 1]
@@ -100,3 +108,12 @@ class EventProposer:
             found["handicap"] += brevity_handicaps(np.diff(offsets), self.target.steps)
             found["distance"] = self.target.distances(own) + found["handicap"]
         return np.asarray(found)
+
+
+def window_spans(part: Part, places: Integers) -> tuple[Integers, Flags]:
+    """Each (recording, start, stop) as steps of the part's `windows`, and whether it lies in a wanted slot of it."""
+    origins, lengths = part.tables["windows"].offsets * WINDOW_STEPS, np.diff(step_offsets(part.tables))
+    slots = part.ids.searchsorted(places[:, 0]).clip(max=len(part.ids) - 1)
+    spans = np.minimum(places[:, 1:], lengths[slots, None])
+    here = (part.ids[slots] == places[:, 0]) & part.wanted[slots] & (spans[:, 0] < spans[:, 1])
+    return spans + origins[slots, None], here

@@ -51,11 +51,14 @@ class Cascade:
     """The most windows that leave stage 0, besides recordings that are under half as long as the clip."""
     finalists: int | None = None
     """The most passages that leave stage 2."""
+    encoder: float | None = None
+    """The share of the library's encoder in an event's distance. With 0, no model is loaded."""
 
     def __post_init__(self) -> None:
         _require("nbest", self.nbest, 1, 256, whole=True)
         _require("shift", self.shift, 0, 64, whole=True)
-        _require("min_votes", self.min_votes, 0, 1)
+        for name in ("min_votes", "encoder"):
+            _require(name, getattr(self, name), 0, 1)
         for name in ("radial", "max_means", "max_rough"):
             _require(name, getattr(self, name), 0)
         for name in ("candidates", "finalists"):

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Floats, Integers, ranges, read_only
+from earmark.arrays import Array, Arrays, Flags, Floats, Integers, ranges, read_only
 from earmark.compiled import kernel
 from earmark.features.windows.stored import DIMENSIONS, FULL_SCALE, embeddings
 from earmark.passages.context import kinds_of_recordings
 from earmark.passages.isodata import isodata, nearest
 from earmark.perception.distances import embedding_distances
-from earmark.storage.parts import Indexer, Part, Tables
+from earmark.storage.parts import Indexer, Table, Tables
 
 _UNIT_WINDOWS = 2  # neighbouring windows are much alike, so a posting for each would add little
 _SAMPLES_A_CLASS = 24  # as in the index of frames
@@ -23,28 +23,27 @@ _CHUNK_UNITS = 1 << 14
 
 
 def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
-    """`centres`, and for each class the `postings` between two `offsets`: the first window of each of its units.
+    """The inverted file of the part's windows, and which recordings are `music` or `talk`."""
+    return {**kinds_of_recordings(tables), **inverted(tables["windows"])} if len(tables["windows"].rows) else {}
 
-    It also says which recordings are `music` or `talk`.
-    """
-    rows, bounds = tables["windows"].rows, tables["windows"].offsets
+
+def inverted(windows: Table) -> Arrays:
+    """`centres`, and for each class the `postings` between two `offsets`: the first window of each of its units."""
+    rows, bounds = windows.rows, windows.offsets
     counts = -(-np.diff(bounds) // _UNIT_WINDOWS)
     firsts = np.repeat(bounds[:-1], counts) + ranges(np.zeros_like(counts), counts)[0] * _UNIT_WINDOWS
     stops = np.minimum(firsts + _UNIT_WINDOWS, np.repeat(bounds[1:], counts))
 
     def vectors(units: Array) -> Floats:
-        windows, offsets = ranges(firsts[units], stops[units])
-        return embeddings(rows.take(windows, axis=0), offsets[:-1])
+        members, offsets = ranges(firsts[units], stops[units])
+        return embeddings(rows.take(members, axis=0), offsets[:-1])
 
-    if not len(firsts):
-        return {}
     classes = round(len(firsts) ** 0.5)
     sample = np.sort(np.random.default_rng(0).permutation(len(firsts))[: classes * _SAMPLES_A_CLASS])
     centres = isodata(vectors(sample), classes)
     chunks = np.array_split(np.arange(len(firsts)), -(-len(firsts) // _CHUNK_UNITS))
     labels = np.concatenate([nearest(vectors(chunk), centres, 1)[0][:, 0] for chunk in chunks])
     return {
-        **kinds_of_recordings(tables),
         "centres": centres,
         "postings": firsts[np.argsort(labels, kind="stable")].astype(np.uint32),
         "offsets": np.concatenate([[0], np.bincount(labels, minlength=len(centres)).cumsum()]),
@@ -62,18 +61,17 @@ def is_safe(index: Arrays, tables: Tables) -> bool:
 INDEXER = Indexer("windows", 1, build, needs=("windows",), optional=("voice",), is_safe=is_safe)
 
 
-def seeds(part: Part, vectors: Floats, most_units: int, handicaps: Array) -> Integers:
+def seeds(table: Table, index: Arrays, wanted: Flags, vectors: Floats, most_units: int, handicaps: Array) -> Integers:
     """Windows of the wanted slots, from about `most_units` units, the nearest to any of `vectors` first.
 
     `handicaps` are added to the distances of each slot's windows.
     """
-    table, wanted = part.tables["windows"], part.wanted
     sizes = np.diff(table.offsets)
     if 2 * most_units >= sizes[wanted].sum():  # no index is needed, and a small folder's classes may lie anywhere
         firsts = ranges(table.offsets[:-1][wanted], table.offsets[1:][wanted])[0]
         counts = np.ones_like(firsts)
     else:
-        index, most_postings = part.indexes[INDEXER.name], most_units * sizes.sum() / sizes[wanted].sum()
+        most_postings = most_units * sizes.sum() / sizes[wanted].sum()
         offsets, order = index["offsets"], np.argsort(-(index["centres"] @ vectors.T).max(axis=1), kind="stable")
         order = order[: np.diff(offsets)[order].cumsum().searchsorted(most_postings) + 1]
         firsts = index["postings"][ranges(offsets[order], offsets[order + 1])[0]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -39,6 +40,14 @@ class Registry:
     extractors: Sequence[TableMaker]
     indexers: Callable[[], Sequence[Indexer]]
     """Called when an index is first read or built, because the engines take time to import."""
+    chosen: Callable[[sqlite3.Connection], Registry | None] = lambda catalogue: None
+    """The further extractors and indexers that a library has chosen for itself, as its catalogue tells."""
+
+    def of(self, catalogue: sqlite3.Connection) -> Registry:
+        """All that this one library uses."""
+        if (own := self.chosen(catalogue)) is None:
+            return Registry(self.extractors, self.indexers)
+        return Registry([*self.extractors, *own.extractors], lambda: [*self.indexers(), *own.indexers()])
 
     @property
     def versions(self) -> dict[str, str]:

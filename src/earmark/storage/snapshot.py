@@ -38,7 +38,7 @@ class Snapshot:
     def __init__(
         self, source: sqlite3.Connection, path: Path, registry: Registry, previous: "Snapshot | None" = None
     ) -> None:
-        self.path, self._registry = path, registry
+        self.path = path
         source.execute("BEGIN")
         try:
             source.execute("SELECT count(*) FROM files").fetchall()  # locks the catalogue until its files are mapped
@@ -47,12 +47,14 @@ class Snapshot:
             self._contents = Contents.read(self._catalogue, path)
         finally:
             source.rollback()
+        self.registry = registry.of(self._catalogue)
         self._roots = Roots(self._catalogue, path)
         root_names = {root.id: Path(root.path).name for root in self._roots}
         self._catalogue.create_function("holds", -1, partial(_holds, root_names))
         self._reading = threading.Lock()
         self._parts: dict[tuple[str, ...] | None, list[Part]] = {}
-        self._derived: Derived = Derived(self._contents, registry, previous._derived if previous else None)
+        inherited = previous._derived if previous and previous.registry.versions == self.registry.versions else None
+        self._derived: Derived = Derived(self._contents, self.registry, inherited)
 
     def __len__(self) -> int:
         return sum(part.recordings for part in self._contents.parts.values())
@@ -65,7 +67,7 @@ class Snapshot:
     def incomplete(self) -> Incomplete | None:
         """How many recordings lack a current analysis, if any do."""
         with self._query():
-            return incomplete(self._catalogue, self._registry.versions)
+            return incomplete(self._catalogue, self.registry.versions)
 
     def parts(self, under: PathName | None = None) -> list[Part]:
         """Every part, always in the same order. With `under`, only the slots at or under that path are wanted."""
@@ -86,7 +88,7 @@ class Snapshot:
             return list(self._parts[folders])
 
     def _part(self, part: StoredPart, inside: list[int] | None) -> Part:
-        extractors = self._registry.extractors
+        extractors = self.registry.extractors
         analysed = {one.name: flags for one in extractors if not (flags := part.has(one)).all()}
         indexes = Indexes(self._derived, part)
         return Part(part.ids, self._wanted(part, inside), part.tables(extractors), indexes, analysed)
@@ -176,7 +178,7 @@ class Snapshot:
             row = self._catalogue.execute("SELECT part FROM recordings WHERE id = ?", (int(recording),)).fetchone()
         if row is None:
             raise LibraryError(f"The library holds no recording {recording}.")
-        analyses = self._contents.parts[row["part"]].extracted(recording, self._registry.extractors)
+        analyses = self._contents.parts[row["part"]].extracted(recording, self.registry.extractors)
         return {name: rows for analysis in analyses.values() for name, rows in analysis.tables.items()}
 
     def listing(self, name_filter: str = "", limit: int | None = None, offset: int = 0) -> list[Recording]:

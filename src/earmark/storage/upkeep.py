@@ -53,7 +53,8 @@ class Upkeep:
     """
 
     def __init__(self, writer: Writer, registry: Registry, settings: Settings | None = None) -> None:
-        self._writer, self._registry = writer, registry
+        with library_errors(writer.path):
+            self._writer, self._registry = writer, registry.of(writer.catalogue)
         self._settings: Settings = json.loads(json.dumps({name: dict(s) for name, s in (settings or {}).items()}))
         self._running: Future[None] | None = None
 
