@@ -1,4 +1,4 @@
-"""The HTTP API's cost, and how it bears load: `python -m benchmarks.server [overhead] [load] [seek]`.
+"""The HTTP API's cost, and how it bears load: `python -m benchmarks.server [overhead] [load] [seek] [page]`.
 
 Run nothing else meanwhile.
 """
@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
@@ -30,6 +30,7 @@ from training.debian import audio_files
 
 CLIENTS, LOAD_SECONDS = 8, 60
 CLIPS = 100
+PAGE_REQUESTS = 20
 TOKEN = secrets.token_urlsafe()
 LONG_FORMATS = {"mp3": ["-q:a", "7"], "m4a": ["-b:a", "48k"], "opus": ["-b:a", "24k"], "flac": []}
 
@@ -136,6 +137,38 @@ def seek(folder: Path) -> Figures:
     return figures
 
 
+def page(folder: Path) -> Figures:
+    """The server's processor time for what the page asks for beside a search."""
+    with serving(standard_library(folder)) as (address, server), client_of(address) as client:
+        longest = max(client.get("recordings").json(), key=lambda recording: recording["seconds"])["id"]
+        sound, examples = f"recordings/{longest}", client.post("examples", json={"name": "benchmark"}).json()["id"]
+
+        def mark(start: float) -> None:
+            passage = {"recording": longest, "start": start, "end": start + 2, "wanted": True}
+            client.put(f"examples/{examples}/passages", json=passage)
+
+        def fetch(what: str, seconds: float, **size: int) -> Callable[[float], object]:
+            return lambda start: client.get(f"{sound}/{what}", params={"start": start, "end": start + seconds, **size})
+
+        requests = {
+            "poll": lambda _: client.get("library"),
+            "result_spectrogram_6_s": fetch("spectrogram", 6, width=640, height=112),
+            "clip_spectrogram_60_s": fetch("spectrogram", 60, width=1600, height=240),
+            "download_6_s": fetch("download", 6),
+            "mark": mark,
+        }
+        client.get("search", params={"recording": longest, "end": 2})  # waits for the server's warming up
+        figures = {}
+        for name, ask in requests.items():
+            ask(0)
+            before = sum(server.cpu_times()[:2])
+            for start in range(1, PAGE_REQUESTS + 1):
+                ask(start)
+            figures[f"{name}_cpu_ms"] = 1000 * (sum(server.cpu_times()[:2]) - before) / PAGE_REQUESTS
+        client.delete(f"examples/{examples}")
+    return figures
+
+
 def _repeat(source: Path, options: list[str], target: Path) -> None:
     """Encode a minute, and repeat its packets."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -145,7 +178,7 @@ def _repeat(source: Path, options: list[str], target: Path) -> None:
         subprocess.run([*ffmpeg, "-stream_loop", "-1", "-i", minute, "-t", "10800", *copy, target], check=True)
 
 
-SECTIONS = {section.__name__: section for section in (overhead, load, seek)}
+SECTIONS = {section.__name__: section for section in (overhead, load, seek, page)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:

@@ -7,7 +7,6 @@ import pytest
 from fastapi.testclient import TestClient
 
 from earmark import Library
-from earmark.storage.ratings import RATED, RATINGS
 from earmark.web.app import create_app
 from tests.sounds import cut, music, noise, write
 
@@ -50,7 +49,7 @@ def ids(indexed):
 @pytest.fixture
 def library(indexed, library_path):
     """A copy of the index for one test. The recordings are shared, and must not be changed."""
-    return Library(shutil.copytree(indexed.path, library_path, ignore=shutil.ignore_patterns(RATINGS + "*", RATED)))
+    return Library(shutil.copytree(indexed.path, library_path))
 
 
 @pytest.fixture

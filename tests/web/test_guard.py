@@ -61,6 +61,7 @@ def test_the_page_trades_the_token_for_a_cookie(connect, library):
 
 def test_a_large_body_is_not_read_as_json(client):
     assert client.put("/api/ratings", json={"listener": "x" * 100_000}).status_code == 413
+    assert client.post("/api/examples", json={"name": "x" * 100_000}).status_code == 413
 
 
 @pytest.mark.parametrize(

@@ -167,3 +167,16 @@ def test_a_library_that_cannot_be_heard_has_no_pair(connect, pair_library):
     for file in pair_library.path.parent.glob("*.wav"):
         file.unlink()
     assert "plug their drive in" in connect(pair_library).get("/api/pair").json()["detail"]
+
+
+def test_ratings_take_a_name_but_never_replace_its_own(client):
+    ids = [put(client, passage(1), passage(other), 1).json()["id"] for other in (2, 3)]
+    put(client, passage(2), passage(1), 4, listener="Ann")
+    assert client.patch("/api/ratings", json={"ratings": ids, "listener": "Ann"}).json() == ids[1:]
+    assert [(r["listener"], r["score"]) for r in client.get("/api/ratings").json()] == [("", 1), ("Ann", 1), ("Ann", 4)]
+
+
+def test_a_recording_is_never_paired_with_itself_or_its_twin(connect, tmp_path):
+    shutil.copy(write(tmp_path / "audio" / "a.wav", music(6)), tmp_path / "audio" / "b.wav")
+    (library := Library()).add(tmp_path / "audio", jobs=1)
+    assert "No pair" in connect(library).get("/api/pair").json()["detail"]

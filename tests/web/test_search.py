@@ -42,16 +42,28 @@ def test_under_keeps_to_a_folder(client, ids, recordings):
     assert {os.path.split(m["path"])[0] for m in client.get("/api/search", params=asked).json()} == {asked["under"]}
 
 
-def test_duplicates_are_those_of_the_command(client, run):
-    expected = printed(run("duplicates", "--json"))
+@pytest.mark.parametrize("verb", ["duplicates", "repeats"])
+def test_surveys_are_those_of_the_command(client, run, verb):
+    expected = printed(run(verb, "--json"))
     assert len(expected) == 1
-    assert client.get("/api/duplicates").json() == expected
+    assert client.get(f"/api/{verb}").json() == expected
 
 
 def test_the_map_has_every_recording(client, ids):
     places = client.get("/api/map").json()
     assert {place["recording"] for place in places} == set(ids.values())
     assert all(0 <= place[axis] <= 1 for place in places for axis in "xy")
+
+
+def test_the_map_of_one_root_has_its_subfolders(client, recordings):
+    folders = {place["folder"] for place in client.get("/api/map").json()}
+    assert folders == {str(recordings / name) for name in ("noises", "shows", "tunes")}
+
+
+def test_an_index_run_that_changes_nothing_is_no_new_revision(client, library):
+    before = client.get("/api/library").json()
+    library.add(jobs=1)
+    assert client.get("/api/library").json() == before
 
 
 def test_recordings_are_filtered_by_name_and_paged(client):
@@ -97,6 +109,9 @@ def test_a_damaged_library_is_not_called_empty(connect, library):
         ("search?recording=1&minscore=1", 422, "minscore"),
         ("search?recording=1&model=/etc/passwd", 422, "model"),
         ("search?recording=1&under=a%00b", 422, "under"),
+        ("search?say=hello&voice=/etc/voices", 422, "voice"),
+        ("search?recording=1&numbering=old", 412, "replaced"),
+        ("recordings?digest=xyz", 422, "digest"),
         ("similar?recording=1&method=guess", 422, "guess"),
         ("recordings?limit=0", 422, "limit"),
         ("recordings/monday.aiff/audio", 422, "recording"),

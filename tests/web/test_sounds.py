@@ -4,6 +4,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import soundfile
+from matplotlib.image import imread
 
 from earmark import Library
 from earmark.indexing.pool import Workers
@@ -62,8 +63,8 @@ def test_a_file_that_was_replaced_is_drawn_from_the_index_and_never_served(conne
     file.unlink()
     file.symlink_to(write(tmp_path / "private.wav", noise(2)))
     client = connect(library)
-    for address in ("/api/recordings/1/audio", "/api/search?recording=1"):
-        assert (response := client.get(address)).status_code == 410
+    for address in ("recordings/1/audio", "recordings/1/download", "recordings/1/spectrogram", "search?recording=1"):
+        assert (response := client.get(f"/api/{address}")).status_code == 410
         assert "earmark index" in response.json()["detail"]
     assert client.get("/api/recordings/1/waveform?points=3").json()["levels"] == pytest.approx([0.354] * 3, rel=0.05)
 
@@ -133,3 +134,30 @@ def test_the_shelf_lets_the_least_used_clip_go(client, monkeypatch):
     client.post("/api/clips", content=encoded(music(1, 3)))
     assert [client.get(f"/api/clips/{clip}/audio").status_code for clip in (first, second)] == [200, 404]
     assert len(list(client.app_state["context"].shelf.folder.iterdir())) == 2
+
+
+def test_a_spectrogram_shows_a_hum_and_a_short_call_where_they_are(client):
+    sound = tone(100, 120) / 5 + noise(120) / 100
+    sound[90 * 16000 :][:800] += tone(4000, 0.05) / 5
+    clip = client.post("/api/clips", content=encoded(sound)).json()["id"]
+    png = client.get(f"/api/clips/{clip}/spectrogram", params={"width": 100, "height": 100}).content
+    brightness = imread(io.BytesIO(png))[::-1, :, :3].sum(axis=2)
+    heights = client.get("/api/library").json()["spectrogram"]["heights"]
+    assert brightness[:, 10].argmax() == pytest.approx(100 * heights["100"], abs=1.5)
+    row, column = np.unravel_index(brightness[50:].argmax(), (50, 100))
+    assert [50 + row, column] == pytest.approx([100 * heights["4000"], 75], abs=1.5)
+
+
+@pytest.mark.parametrize("size", [{"width": 1, "height": 1}, {"width": 4000, "height": 1000}])
+def test_a_spectrogram_of_a_few_samples_has_the_size_asked_for(client, size):
+    png = client.get("/api/recordings/2/spectrogram", params={"start": 1, "end": 1.002, **size}).content
+    assert imread(io.BytesIO(png)).shape[:2] == (size["height"], size["width"])
+
+
+def test_a_download_has_the_recordings_samples_and_a_safe_name(client, ids, recordings):
+    response = client.get(f"/api/recordings/{ids['monday.aiff']}/download", params={"start": 20, "end": 22})
+    original, rate = soundfile.read(recordings / "shows" / "monday.aiff")
+    assert np.array_equal(soundfile.read(io.BytesIO(response.content))[0], original[20 * rate : 22 * rate])
+    for name, saved in [("<img src=x onerror=alert(1)>", "_img src=x onerror=alert(1)_"), ("caf\udce9", "caf_xe9")]:
+        response = client.get(f"/api/recordings/{ids[f'{name}.wav']}/download")
+        assert response.headers["content-disposition"] == f'attachment; filename="{saved}.wav"'

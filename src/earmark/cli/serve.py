@@ -28,6 +28,7 @@ _SHORTEST_TOKEN = 12
 )
 @click.option("--allow-host", "hosts", multiple=True, metavar="NAME", help="Answer to this name too.")
 @click.option("--no-browser", is_flag=True, help="Do not open the page.")
+@click.option("--voice", "voices", multiple=True, help="What speaks typed words, as for `search`. May be repeated.")
 @options.model
 @options.library
 def command(
@@ -36,6 +37,7 @@ def command(
     token: str | None,
     hosts: Sequence[str],
     no_browser: bool,
+    voices: Sequence[str],
     model: str | None,
     library_path: Path | None,
 ) -> None:
@@ -56,7 +58,7 @@ def command(
     library, listening = Library(library_path), _listen(host, port)
     names = [*hosts] if is_loopback(host) else [*hosts, host, socket.gethostname(), f"{socket.gethostname()}.local"]
     secret, files = token or secrets.token_urlsafe(), TokenFiles(listening.getsockname()[1])
-    app = create_app(library, model=model, token=secret, hosts=names, warm=True)
+    app = create_app(library, model=model, voices=voices, token=secret, hosts=names, warm=True)
     # A token that the user chose may last for years, so it is kept out of logs and files.
     address = _address(listening) + ("" if token else f"?token={secret}")
     saved = token is None and _save(files, secret, address)

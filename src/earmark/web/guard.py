@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import ipaddress
+import math
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
-from starlette.responses import FileResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earmark.web.responses import ErrorBody, Json
@@ -18,6 +19,8 @@ from earmark.web.responses import ErrorBody, Json
 STATIC = Path(__file__).parent / "static"
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+))(?::(\d+))?")
 _MOST_JSON_BYTES = 1 << 16
+# Uploads have limits of their own, and a table may list thousands of results.
+_MOST_POSTED_BYTES = dict.fromkeys(["/api/search", "/api/similar", "/api/clips"], math.inf) | {"/api/tables": 1 << 21}
 _COOKIE_SECONDS = 30 * 24 * 3600
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -54,10 +57,8 @@ class Guard:
 
         request = HTTPConnection(scope)
         answer = self._foreign(request) or self._locked(request) or self._app
-        # Uploads, which are POST, have limits of their own.
-        return await answer(
-            scope, receive if scope.get("method") == "POST" else _size_limited(receive), send_with_headers
-        )
+        most = _MOST_POSTED_BYTES.get(scope["path"], _MOST_JSON_BYTES)
+        return await answer(scope, _size_limited(receive, most), send_with_headers)
 
     def _foreign(self, request: HTTPConnection) -> Response | None:
         host = request.headers.get("host", "").lower()
@@ -89,7 +90,10 @@ class Guard:
             return None
         challenge = {"WWW-Authenticate": "Bearer"}
         if path == "/":
-            return FileResponse(STATIC / "locked.html", 401, challenge)
+            page = (STATIC / "locked.html").read_text(encoding="utf-8")
+            if reason := "wrong" if "token" in request.query_params else "expired" * (cookie in request.cookies):
+                page = page.replace(f'id="{reason}" hidden', f'id="{reason}"')
+            return HTMLResponse(page, 401, challenge)
         cause = "This server needs its token. Load the page again, or send `Authorization: Bearer TOKEN`."
         return Json(ErrorBody(cause), 401, challenge)
 
@@ -101,16 +105,16 @@ def _digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def _size_limited(receive: Receive) -> Receive:
-    """Wrap `receive` so that it refuses a body of over `_MOST_JSON_BYTES`."""
+def _size_limited(receive: Receive, most: float) -> Receive:
+    """Wrap `receive` so that it refuses a body of over `most` bytes."""
     size = 0
 
     async def counted() -> Message:
         nonlocal size
         message = await receive()
         size += len(message.get("body", b""))
-        if size > _MOST_JSON_BYTES:
-            raise HTTPException(413, f"The body of this request may have at most {_MOST_JSON_BYTES:,} bytes.")
+        if size > most:
+            raise HTTPException(413, f"The body of this request may have at most {most:,} bytes.")
         return message
 
     return counted

@@ -1,21 +1,26 @@
 """Answers as JSON, written as `--json` writes them. An error is `{"detail": "its cause"}`."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
 from earmark.errors import EarmarkError, LibraryError, ModelError
 from earmark.library.results import plain
+from earmark.storage.examples import UnknownSetError
 from earmark.web.services.sources import AbsentFileError, UnknownSourceError
+from earmark.web.services.tables import TableFile, safe_name
 from earmark.web.services.uploads import TooLargeError
 
 _STATUSES = {
     UnknownSourceError: 404,
+    UnknownSetError: 404,
     AbsentFileError: 410,
     TooLargeError: 413,
     LibraryError: 409,
@@ -36,6 +41,19 @@ class Json(JSONResponse):
 
     def render(self, content: Any) -> bytes:
         return json.dumps(content, default=plain, separators=(",", ":")).encode()
+
+
+def attachment(name: str) -> dict[str, str]:
+    """The header that has a response saved under `name`, whatever that holds."""
+    safe = safe_name(name)
+    plain_name = re.sub(r"[^ -~]|%", "_", safe)
+    exact = "" if plain_name == safe else f"; filename*=utf-8''{quote(safe)}"
+    return {"Content-Disposition": f'attachment; filename="{plain_name}"{exact}'}
+
+
+def downloaded(table: TableFile) -> Response:
+    """A table as a file to save."""
+    return Response(table.content, headers=attachment(table.name), media_type=table.media_type)
 
 
 def explain_errors(app: FastAPI) -> None:

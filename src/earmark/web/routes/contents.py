@@ -1,6 +1,8 @@
-"""What the library holds: its recordings, its map and its duplicates."""
+"""What the library holds: its recordings, its map, its duplicates and its repeats."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -8,17 +10,20 @@ from fastapi import APIRouter, Query
 
 from earmark.errors import LibraryError
 from earmark.library.duplicates import DuplicateGroup, are_current, duplicates
+from earmark.library.repeats import Repeat, repeats
 from earmark.perception.scale import words
 from earmark.storage import recordings
 from earmark.storage.catalogue import NoLibraryError
 from earmark.web.context import RecordingId, Served
 from earmark.web.responses import Json
 from earmark.web.services.sources import find_recording
+from earmark.web.services.spectrograms import SCALE, SpectrogramScale
 from earmark.web.services.surveys import MapPoint, Survey, places
 from earmark.web.services.uploads import Limits
 
 router = APIRouter(tags=["browsing"])
 _map, _duplicates = Survey(places), Survey(duplicates, are_current)
+_repeats = Survey(partial(repeats, under=None, min_seconds=2, progress=None))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +39,13 @@ class Overview:
     limits: Limits
     scale: list[str]
     """The words for the scores 1 to 4."""
+    numbering: str | None = None
+    """Changes when recording ids may mean other sounds than before, as in a library that was rebuilt."""
+    revision: str | None = None
+    """Changes when a recording is added, removed, renamed or analysed anew."""
+    text_searches: Sequence[str] = ()
+    """Which of `say` and `describe` can be used."""
+    spectrogram: SpectrogramScale = SCALE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,22 +65,28 @@ class ListedRecording:
     size: int
     track: int | None = None
     """Counted from 1, if the file has several."""
+    digest: str
+    """Of its sound. It outlasts a rename and a rebuilt library, and identical files share it."""
+    present: bool
+    """Whether the file is there, as it was indexed."""
 
     @classmethod
     def of(cls, recording: recordings.Recording) -> Self:
-        return cls(**{field.name: getattr(recording, field.name) for field in fields(cls)})
+        stored = {field.name: getattr(recording, field.name) for field in fields(cls) if field.name in vars(recording)}
+        return replace(cls(**stored, present=recording.is_current()), digest=recording.sound_digest.hex())
 
 
 @router.get("/library", response_model=Overview)
 def overview(context: Served) -> Json:
     """How much the library holds now, and the limits of an upload."""
-    scale = [words(score) for score in range(1, 5)]
-    empty = Overview(path=context.library.path, model=context.model, limits=context.limits, scale=scale)
+    library, scale = context.library, [words(score) for score in range(1, 5)]
+    empty = Overview(path=library.path, model=context.model, limits=context.limits, scale=scale)
     try:
-        snapshot = context.library.store.snapshot()
+        snapshot, texts = library.store.snapshot(), library.text_searches()
     except LibraryError as error:
         return Json(empty if isinstance(error, NoLibraryError) else replace(empty, problem=str(error)))
-    return Json(replace(empty, recordings=len(snapshot), seconds=snapshot.seconds))
+    edition = vars(context.editions.of(snapshot))
+    return Json(replace(empty, recordings=len(snapshot), seconds=snapshot.seconds, text_searches=texts, **edition))
 
 
 @router.get("/recordings", response_model=list[ListedRecording])
@@ -77,9 +95,17 @@ def list_recordings(
     name: Annotated[str, Query(description="Words that must all be in the path, the title or the artist.")] = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
+    id: Annotated[list[RecordingId], Query(max_length=1000, description="Only those with these ids.")] = [],  # noqa: B006
+    digest: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$", description="Only those with this sound.")] = None,
+    path: Annotated[str | None, Query(pattern=r"^[^\x00]+$", description="Only the tracks of this file.")] = None,
 ) -> Json:
-    """Recordings in the order of their paths."""
-    return Json([ListedRecording.of(found) for found in context.library.store.snapshot().listing(name, limit, offset)])
+    """Recordings in the order of their paths; or, without paging, all that have one of `id`, `digest` and `path`."""
+    snapshot = context.library.store.snapshot()
+    if not (id or digest or path):
+        return Json([ListedRecording.of(found) for found in snapshot.listing(name, limit, offset)])
+    alike = snapshot.recordings_with([bytes.fromhex(digest)]) if digest else []
+    found = snapshot.recordings(id) | {one.id: one for one in (*alike, *(snapshot.recordings_at(path) if path else ()))}
+    return Json([ListedRecording.of(one) for one in found.values()])
 
 
 @router.get("/recordings/{recording}", response_model=ListedRecording)
@@ -98,3 +124,9 @@ def library_map(context: Served) -> Json:
 def duplicate_groups(context: Served) -> Json:
     """Groups of recordings that hold the same recorded sound."""
     return Json(_duplicates(context.library.store.snapshot()))
+
+
+@router.get("/repeats", response_model=list[Repeat])
+def library_repeats(context: Served) -> Json:
+    """The stretches of two seconds or more that recur, most airtime first."""
+    return Json(_repeats(context.library.store.snapshot()))

@@ -9,14 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from earmark.library.results import Match, Matches, Neighbour
 from earmark.perception.scale import SIMILAR
 from earmark.web.bodies import AUDIO_BODY, ClipName, received
-from earmark.web.context import Context, RecordingId, Seconds, Served
+from earmark.web.context import Context, RecordingId, Seconds, Served, Text, Voice
 from earmark.web.disconnects import unless_left
 from earmark.web.responses import Json
+from earmark.web.services.examples import MOST_EXAMPLES
 from earmark.web.services.queries import PlayableRange, matches, neighbours
 
 router = APIRouter(tags=["searching"])
 Top = Annotated[int, Field(ge=1, le=10_000, description="At most this many results.")]
-MOST_EXAMPLES = 500  # far more than rounds of review by ear collect
 _EXAMPLE = r"^(?:recording:([0-9]{1,18})|clip:([\w-]+))(?:@([0-9]{1,9}(?:\.[0-9]+)?)-([0-9]{1,9}(?:\.[0-9]+)?))?$"
 ExampleId = Annotated[str, Field(pattern=_EXAMPLE, examples=["recording:12@83.5-88"])]
 
@@ -37,6 +37,7 @@ class _Options(BaseModel):
     start: Seconds | None = Field(None, description="Use the clip from this second on.")
     end: Seconds | None = Field(None, description="Use the clip up to this second.")
     under: str | None = Field(None, pattern=r"^[^\x00]+$", description="Keep to the recordings in this folder.")
+    numbering: str | None = Field(None, description="That of `/api/library`, to which the recording ids belong.")
 
 
 class _SearchOptions(_Options):
@@ -46,11 +47,14 @@ class _SearchOptions(_Options):
     model: Literal["speech", "general", "paper", "frames"] | None = Field(None, description="In place of the server's.")
     like: list[ExampleId] = Field([], max_length=MOST_EXAMPLES, description="More examples of the sound.")
     unlike: list[ExampleId] = Field([], max_length=MOST_EXAMPLES, description="Examples of what is not wanted.")
+    say: Text | None = Field(None, description="Words to find where they are spoken.")
+    voice: Voice | None = Field(None, description="The language or the voice of `say`, in place of the server's.")
 
     def options(self, context: Context) -> dict[str, Any]:
         examples = {side: [_example(context, text) for text in getattr(self, side)] for side in ("like", "unlike")}
-        given = self.model_dump(include=set(_SearchOptions.model_fields))
-        return given | examples | {"model": self.model or context.model}
+        given = self.model_dump(include=set(_SearchOptions.model_fields) - {"numbering"})
+        voice = (self.voice or context.voices or None) if self.say else self.voice
+        return given | examples | {"model": self.model or context.model, "voice": voice}
 
 
 class _SimilarOptions(_Options):
@@ -58,7 +62,7 @@ class _SimilarOptions(_Options):
     method: str = Field("default", description="As for `earmark similar --method`.")
 
     def options(self) -> dict[str, Any]:
-        return self.model_dump(include=set(_SimilarOptions.model_fields))
+        return self.model_dump(include=set(_SimilarOptions.model_fields) - {"numbering"})
 
 
 class _Known(BaseModel):
@@ -87,8 +91,8 @@ async def search(context: Served, asked: Annotated[_SearchKnown, Query()], reque
     """The clip's copies, then the passages that sound like it."""
 
     def ask() -> Matches:
-        only_examples = asked.like and asked.recording is None and asked.clip is None
-        source = None if only_examples else context.source(asked.recording, asked.clip)
+        no_clip = (asked.like or asked.say) and asked.recording is None and asked.clip is None
+        source = None if no_clip else context.source(asked.recording, asked.clip)
         return matches(context.library, source, **asked.options(context))
 
     return _listed(await unless_left(request, context.compute(ask)))

@@ -16,10 +16,11 @@ from earmark.features.blocks import HOP_SECONDS
 from earmark.features.measured import decibels
 from earmark.features.stretches import is_silent
 from earmark.library import Library
-from earmark.storage.ratings import RatingStore, Side, StoredRating
+from earmark.storage.ratings import RatingStore, StoredRating
 from earmark.storage.snapshot import Snapshot
+from earmark.storage.user_stores import Side
+from earmark.web.services.passages import recordings_now, side_of
 from earmark.web.services.queries import matches
-from earmark.web.services.ratings import recordings_now, side_of
 from earmark.web.services.sources import Playable, recording_source
 from earmark.web.services.waveforms import frame_power
 
@@ -56,18 +57,20 @@ _Cut = tuple[Playable, float, float]
 
 
 def next_pair(library: Library, listener: str, *, model: PathName | None, random: np.random.Generator) -> BlindPair:
-    """A pair that `listener` has not rated."""
+    """A pair that `listener` has not rated, from two different recordings."""
     snapshot = library.store.snapshot()
+    if len(snapshot) < 2:
+        raise EarmarkError("A pair needs two recordings. Add more with `earmark index FOLDER`.")
     blind = [rating for rating in RatingStore(library.path).all() if rating.set == "blind"]
     done = {_key(rating.a, rating.b) for rating in blind if rating.listener == listener}
     others = [rating for rating in blind if _key(rating.a, rating.b) not in done]
-    for _ in range(_ATTEMPTS if len(snapshot) else 0):
+    for _ in range(_ATTEMPTS):
         with suppress(AudioError):  # a file that has gone
             again = others and random.random() < _SHARE_FROM_OTHERS
             pairs = _rated(snapshot, others, random) if again else _fresh(library, snapshot, model, random)
             for a, b in pairs:
                 key = _key(side_of(*a), side_of(*b))
-                if len(key) == 2 and key not in done and _can_be_heard(a) and _can_be_heard(b):
+                if a[0].digest != b[0].digest and key not in done and _can_be_heard(a) and _can_be_heard(b):
                     return _levelled(a, b) if random.random() < 0.5 else _levelled(b, a)
     raise EarmarkError(
         "No pair is left that you have not rated and that can be heard. Index more recordings, or plug their drive in."

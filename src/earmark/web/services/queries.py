@@ -37,10 +37,14 @@ def matches(
     unlike: Sequence[PlayableRange] = (),
     **options: Any,
 ) -> Matches:
-    """`Library.search`, with its options. Without `asked`, the examples in `like` are the whole query."""
-    name = " + ".join([*([asked.name] if asked else []), *(one.source.name for one in like)])
+    """`Library.search`, with its options. Without `asked`, the query is the text, the examples, or both."""
+    text = options.get("say") or options.get("describe")
+    name = text or " + ".join([*([asked.name] if asked else []), *(one.source.name for one in like)])
     more, away = ([Example(one.source.sound, one.start, one.end) for one in side] for side in (like, unlike))
     with ExitStack() as stack:
+        for one in (*like, *unlike):
+            if one.source.path.exists():  # the library stands in for a file that has gone, not for one that has changed
+                stack.enter_context(one.source.opened())
         if isinstance(asked, Upload):
             asked.finish()
             more.insert(0, Example(asked.mono, options.get("start"), options.get("end")))

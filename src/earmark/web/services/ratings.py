@@ -1,25 +1,18 @@
 """Rating pairs of passages, and the table of ratings that `earmark train` reads."""
 
-import io
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TextIO
-
-import numpy as np
-import soundfile
+from typing import Literal
 
 from earmark.audio import RATE
-from earmark.audio.decoder import read
-from earmark.csv_tables import write_table
-from earmark.errors import SilentClipError
-from earmark.features.measured import decibels
-from earmark.features.stretches import is_silent
-from earmark.storage.ratings import RatingStore, Side
+from earmark.storage.ratings import RatingStore
 from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot
+from earmark.storage.user_stores import Side
+from earmark.web.services.passages import fits_a_table, keep_sound, recordings_now, side_of
 from earmark.web.services.sources import Playable
-from earmark.web.services.waveforms import frame_power
+from earmark.web.services.tables import TableFile, csv_file
 
 SetName = Literal["results", "blind"]
 """People rate otherwise when they see a score, so the two kinds of rating are separate sets for training."""
@@ -33,6 +26,8 @@ class RatedPassage:
 
     recording: int | None = None
     clip: str | None = None
+    digest: str
+    """Of its sound. Identical files, and an upload of one, have the same digest and so the same ratings."""
     start: float
     end: float
 
@@ -49,13 +44,6 @@ class Rating:
     listener: str
 
 
-def side_of(source: Playable, start: float, end: float) -> Side:
-    """A passage as ratings name it: by its content, and to the millisecond."""
-    first, last = source.bounds(round(start, 3), round(end, 3))
-    place = (source.recording.id, source.path) if source.recording else ()
-    return Side(source.digest, first, last, *place)
-
-
 def rate(
     snapshot: Snapshot, pair: Iterable[tuple[Playable, float, float]], score: int, *, set_name: SetName, listener: str
 ) -> Rating:
@@ -68,14 +56,7 @@ def rate(
 
 def _kept(store: RatingStore, source: Playable, start: float, end: float) -> Side:
     side = side_of(source, start, end)
-    if not store.sound_of(side).exists():
-        if is_silent(decibels(frame_power(source, side.start, _heard_end(side)))):
-            raise SilentClipError(source.name, "that passage is silent, so a model could learn nothing from its rating")
-        with source.opened() as file:
-            samples = read(file, start=side.start, end=_heard_end(side))
-        flac = io.BytesIO()
-        soundfile.write(flac, samples / max(np.abs(samples).max(), 1), RATE, "PCM_24", format="FLAC")
-        store.keep_sound(side, flac.getvalue())
+    keep_sound(store, source, side, end=_heard_end(side), rate=RATE)
     return side
 
 
@@ -92,31 +73,19 @@ def ratings(snapshot: Snapshot, *, listener: str | None = None, set_name: SetNam
 
 
 def _passage(side: Side, now: dict[Side, Recording]) -> RatedPassage:
-    clip = None if side.path else side.digest.hex()
-    return RatedPassage(recording=now[side].id if side in now else None, clip=clip, start=side.start, end=side.end)
+    digest, recording = side.digest.hex(), now[side].id if side.path and side in now else None
+    clip = None if side.path else digest
+    return RatedPassage(recording=recording, clip=clip, digest=digest, start=side.start, end=side.end)
 
 
-def recordings_now(snapshot: Snapshot, sides: Iterable[Side]) -> dict[Side, Recording]:
-    """The recording that still holds each side's sound. Its id outlasts a move, and its path a new index."""
-    paths = {side: side.path for side in sides if side.path}
-    by_id, found = snapshot.recordings({side.recording for side in paths if side.recording}), {}
-    for side, path in paths.items():
-        recording = by_id.get(side.recording or 0)
-        if not recording or recording.sound_digest != side.digest:
-            recording = next((one for one in snapshot.recordings_at(path) if one.sound_digest == side.digest), None)
-        if recording:
-            found[side] = recording
-    return found
-
-
-def export_ratings(snapshot: Snapshot, file: TextIO) -> None:
-    """Write every rating as CSV. A side names its recording where that now is, and else the sound that was kept."""
+def export_ratings(snapshot: Snapshot) -> TableFile:
+    """Every rating as CSV. A side names its recording where that now is, and else the sound that was kept."""
     store = RatingStore(snapshot.path)
     stored = store.all()
     now = recordings_now(snapshot, [side for rating in stored for side in (rating.a, rating.b)])
 
     def cells(side: Side) -> tuple[Path, float | None, float | None]:
-        if side in now and now[side].is_current() and _fits_a_table(now[side]):
+        if side in now and now[side].is_current() and fits_a_table(now[side]):
             return now[side].path, side.start, _heard_end(side)
         return store.sound_of(side), None, None
 
@@ -124,10 +93,4 @@ def export_ratings(snapshot: Snapshot, file: TextIO) -> None:
     for rating in stored:
         (a, *a_times), (b, *b_times) = cells(rating.a), cells(rating.b)
         rows.append([a, b, rating.score, rating.set, rating.listener, *a_times, *b_times])
-    write_table(file, HEADINGS, rows)
-
-
-def _fits_a_table(recording: Recording) -> bool:
-    """A table can name neither a sound track, nor a file whose name is not UTF-8."""
-    name = str(recording.path)
-    return recording.is_default and name.encode(errors="replace").decode() == name
+    return csv_file("ratings", HEADINGS, rows)

@@ -1,13 +1,15 @@
 """Views of a whole library that are slow to make, and so are kept until the library changes."""
 
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 from earmark.library.similar import recording_map
+from earmark.storage.recordings import Recording
 from earmark.storage.snapshot import Snapshot
 
 Result = TypeVar("Result")
@@ -24,6 +26,8 @@ class MapPoint:
     title: str | None = None
     artist: str | None = None
     track: int | None = None
+    folder: Path
+    """The indexed folder that holds it or, if that holds the whole map, the subfolder."""
     x: float
     y: float
 
@@ -31,15 +35,25 @@ class MapPoint:
 def places(snapshot: Snapshot) -> list[MapPoint]:
     """Every recording that is not silent, or an even sample of a large library."""
     ids, points = recording_map(snapshot, _MOST_PLACES)
-    recordings = snapshot.recordings(ids)
+    by_id = snapshot.recordings(ids)
+    recordings = [by_id[number] for number in ids.tolist()]
+    placed = zip(recordings, _folders(snapshot, recordings), points.astype(float).round(4).tolist(), strict=True)
     return [
         MapPoint(
-            recording=r.id, path=r.path, seconds=r.seconds, title=r.title, artist=r.artist, track=r.track, x=x, y=y
+            recording=r.id, path=r.path, seconds=r.seconds, title=r.title, artist=r.artist, track=r.track,
+            folder=folder, x=x, y=y,
         )
-        for r, (x, y) in zip(
-            map(recordings.__getitem__, ids.tolist()), points.astype(float).round(4).tolist(), strict=True
-        )
-    ]
+        for r, folder, (x, y) in placed
+    ]  # fmt: skip
+
+
+def _folders(snapshot: Snapshot, recordings: Sequence[Recording]) -> list[Path]:
+    roots = [snapshot.root_of(recording) for recording in recordings]
+    if len(set(roots)) != 1:
+        return roots
+    folders = [recording.path.parent for recording in recordings]
+    shared = Path(os.path.commonpath(folders))
+    return [shared.joinpath(*folder.relative_to(shared).parts[:1]) for folder in folders]
 
 
 class Survey(Generic[Result]):

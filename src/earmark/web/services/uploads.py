@@ -74,7 +74,7 @@ class Upload:
         """Write `mono`, and with `to_play` also `stereo`. Decoding stops at the limit, whatever the file claims."""
         self._file.close()
         if not self._size:
-            raise AudioError(self.name, "it is empty. Send the bytes of an audio file as the body of the request.")
+            raise AudioError(self.name, "the file is empty")
         work = partial(transcode, self.path, self.mono, self.stereo if to_play else None, self._limits.clip_seconds)
         sound = in_worker(self._decoders, self.name, work)
         if sound.seconds > (longest := longest_seconds(self._limits.clip_seconds, sound.rate)):

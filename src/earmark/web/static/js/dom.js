@@ -14,7 +14,7 @@ export function h(selector, ...rest) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat().filter(Boolean));
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return element;
 }
 
@@ -30,13 +30,3 @@ export function drawing(className, viewBox, outline) {
 }
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-
-/** A function that gives a new signal at each call, and aborts the one before: only the latest request counts. */
-export function latest() {
-  let controller;
-  return () => {
-    controller?.abort();
-    controller = new AbortController();
-    return controller.signal;
-  };
-}

@@ -1,6 +1,6 @@
-// A file that is dropped or pasted anywhere on the page.
+// Files that are dropped or pasted anywhere on the page.
 
-export function onFile(take) {
+export function onFiles(take) {
   let depth = 0; // entering a child fires before leaving its parent
   const veil = (now) => document.body.classList.toggle("dropping", (depth = now) > 0);
   const on = (type, listener) =>
@@ -8,14 +8,14 @@ export function onFile(take) {
       const data = event.dataTransfer ?? event.clipboardData;
       if (!data?.types.includes("Files")) return;
       event.preventDefault();
-      listener(data.files[0]);
+      listener([...data.files]);
     });
   on("dragenter", () => veil(depth + 1));
   on("dragleave", () => veil(depth - 1));
   on("dragover", () => {});
-  on("paste", take);
-  on("drop", (file) => {
+  on("paste", (files) => files.length && take(files));
+  on("drop", (files) => {
     veil(0);
-    take(file);
+    if (files.length) take(files);
   });
 }

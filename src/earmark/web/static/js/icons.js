@@ -12,6 +12,9 @@ const OUTLINES = {
   close: "M7 7l10 10M17 7 7 17",
   plus: "M12 6v12M6 12h12",
   minus: "M6 12h12",
+  tick: "M5.5 12.5 10 17l8.5-9.5",
+  again: "M19 12a7 7 0 1 1-2.4-5.3M17.5 3v4.5H13",
+  copy: "M9 9h10v10H9zM5 15V5h10",
   fit: "M5 9V5h4M15 5h4v4M19 15v4h-4M9 19H5v-4",
 };
 

@@ -1,11 +1,11 @@
-// Dots on a canvas that can be panned, zoomed, clicked and walked with the arrow keys.
+// Dots on a canvas that can be panned, zoomed, pinched, clicked and walked with the arrow keys.
 
 import { clamp, h } from "./dom.js";
+import { onGestures } from "./gestures.js";
 import { icon } from "./icons.js";
 
 const MARGIN_PIXELS = 36;
 const REACH_PIXELS = 24; // how near a click or a finger must come
-const DRAG_PIXELS = 5;
 const MOST_ZOOM = 60;
 const ZOOM_STEP = 1.6;
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -18,20 +18,24 @@ function palette() {
 }
 
 export class Plot {
-  #zoom = 1;
-  #centre = null;
-  #chosen = null;
+  #view;
+  #chosen;
   #hovered = null;
   #label = h("bdi.hover", { hidden: true });
   canvas = h("canvas", {
     tabindex: 0,
+    "data-key": "map",
     role: "application",
     "aria-label": "Map of the library. The arrow keys go from one recording to the next.",
   });
 
-  /** Each dot has `x`, `y`, a `label`, and a `colour` that is a place in the palette. `choose(dot)` follows a click. */
-  constructor(dots, choose, signal) {
+  /**
+   * Each dot has `x`, `y`, a `label`, and a `colour` that is a place in the palette. `choose(dot)` follows a click.
+   * The plot keeps its `zoom` and `centre` in `view`, and starts from them if they are there.
+   */
+  constructor(dots, { view, chosen, choose }, signal) {
     Object.assign(this, { dots, choose });
+    [this.#view, this.#chosen] = [view, chosen];
     const extent = (axis) => [Math.min, Math.max].map((pick) => pick(...dots.map((dot) => dot[axis])));
     const [[left, right], [top, bottom]] = [extent("x"), extent("y")];
     this.bounds = { left, right, top, bottom };
@@ -43,7 +47,10 @@ export class Plot {
       button("fit", "Show all", () => this.#fit()),
     ];
     this.element = h("div.plot.card", this.canvas, this.#label, h("div.actions", buttons));
-    this.canvas.addEventListener("pointerdown", (event) => event.button === 0 && this.#drag(event));
+    onGestures(this.canvas, {
+      tap: (event) => this.#select(this.#dotAt(event)),
+      move: (...step) => this.#move(...step),
+    });
     this.canvas.addEventListener("pointermove", (event) => this.#hover(event.buttons ? null : this.#dotAt(event)));
     this.canvas.addEventListener("pointerleave", () => this.#hover(null));
     this.canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
@@ -51,7 +58,8 @@ export class Plot {
     resizing.observe(this.canvas);
     signal.addEventListener("abort", () => resizing.disconnect());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#draw(), { signal });
-    this.#fit();
+    if (view.zoom > 1) this.#moveTo(...view.centre);
+    else this.#fit();
   }
 
   /** The keys that it answers to, wherever the focus is. */
@@ -66,21 +74,22 @@ export class Plot {
 
   /** The place at `about`, in pixels from the middle, stays where it is. */
   zoomBy(factor, about = [0, 0]) {
+    this.#hover(null);
     const before = this.#scale();
-    this.#zoom = clamp(this.#zoom * factor, 1, MOST_ZOOM);
+    this.#view.zoom = clamp(this.#view.zoom * factor, 1, MOST_ZOOM);
     const after = this.#scale();
-    this.#moveTo(...this.#centre.map((value, axis) => value + about[axis] / before - about[axis] / after));
+    this.#moveTo(...this.#view.centre.map((value, axis) => value + about[axis] / before - about[axis] / after));
   }
 
   #fit() {
     const { left, right, top, bottom } = this.bounds;
-    this.#zoom = 1;
+    this.#view.zoom = 1;
     this.#moveTo((left + right) / 2, (top + bottom) / 2);
   }
 
   #moveTo(x, y) {
     const { left, right, top, bottom } = this.bounds;
-    this.#centre = [clamp(x, left, right), clamp(y, top, bottom)];
+    this.#view.centre = [clamp(x, left, right), clamp(y, top, bottom)];
     this.#draw();
   }
 
@@ -88,12 +97,12 @@ export class Plot {
   #scale() {
     const { left, right, top, bottom } = this.bounds;
     const [width, height] = [this.canvas.clientWidth, this.canvas.clientHeight].map((size) => size - 2 * MARGIN_PIXELS);
-    return this.#zoom * Math.min(width / (right - left || 1), height / (bottom - top || 1));
+    return this.#view.zoom * Math.min(width / (right - left || 1), height / (bottom - top || 1));
   }
 
   /** A function from a dot to its pixel. */
   #projection() {
-    const [scale, [x, y], { clientWidth, clientHeight }] = [this.#scale(), this.#centre, this.canvas];
+    const [scale, [x, y], { clientWidth, clientHeight }] = [this.#scale(), this.#view.centre, this.canvas];
     return (dot) => [clientWidth / 2 + (dot.x - x) * scale, clientHeight / 2 + (dot.y - y) * scale];
   }
 
@@ -103,7 +112,7 @@ export class Plot {
     [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, canvas.clientHeight * devicePixelRatio];
     const [pen, colours, pixel] = [canvas.getContext("2d"), palette(), this.#projection()];
     const radius = clamp(
-      (Math.min(canvas.clientWidth, canvas.clientHeight) / 7) * Math.sqrt(this.#zoom / dots.length),
+      (Math.min(canvas.clientWidth, canvas.clientHeight) / 7) * Math.sqrt(this.#view.zoom / dots.length),
       2,
       9,
     );
@@ -161,31 +170,20 @@ export class Plot {
     this.choose(dot);
   }
 
-  #drag(down) {
-    const [finished, [x, y]] = [new AbortController(), this.#centre];
-    const on = (type, listener) => this.canvas.addEventListener(type, listener, { signal: finished.signal });
-    let dragged = false;
-    this.canvas.setPointerCapture(down.pointerId);
-    on("pointermove", (event) => {
-      if (event.pointerId !== down.pointerId || !down.isPrimary) return;
-      const [right, below] = [event.clientX - down.clientX, event.clientY - down.clientY];
-      dragged ||= Math.hypot(right, below) >= DRAG_PIXELS;
-      if (dragged) this.#moveTo(x - right / this.#scale(), y - below / this.#scale());
-    });
-    on("pointerup", (event) => dragged || !down.isPrimary || this.#select(this.#dotAt(event)));
-    on("lostpointercapture", () => finished.abort());
+  #move(shift, factor, about) {
+    this.#view.centre = this.#view.centre.map((value, axis) => value - shift[axis] / this.#scale());
+    this.zoomBy(factor, about);
   }
 
   #wheel(event) {
     event.preventDefault();
     const about = [event.offsetX - this.canvas.clientWidth / 2, event.offsetY - this.canvas.clientHeight / 2];
-    this.#hover(null);
     this.zoomBy(Math.exp(-event.deltaY / (event.ctrlKey ? 100 : 400)), about); // a pinch on a trackpad has ctrlKey
   }
 
   /** To the nearest dot in that direction, where a step aside counts double. The first step is to the middle. */
   #walk(right, below) {
-    const from = this.#chosen ?? { x: this.#centre[0], y: this.#centre[1] };
+    const from = this.#chosen ?? { x: this.#view.centre[0], y: this.#view.centre[1] };
     const cost = ({ x, y }) => {
       const [ahead, aside] = [(x - from.x) * right + (y - from.y) * below, (x - from.x) * below + (y - from.y) * right];
       return ahead > 0 || !this.#chosen ? Math.hypot(ahead, 2 * aside) : Infinity;

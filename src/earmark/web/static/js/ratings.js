@@ -1,75 +1,69 @@
-// The listener's name and ratings, and the four buttons that give one.
+// The library's ratings. A rating belongs to two sounds, so identical files, and an upload of one, all share it.
 
-import { get, put, remove } from "./api.js";
-import { h } from "./dom.js";
-import { words } from "./library.js";
-import { notify } from "./states.js";
+import { bare, get, remove, send } from "./api.js";
+import { listener } from "./listener.js";
+import { announce, onChangeElsewhere } from "./tabs.js";
+import { inTurn, saving } from "./tasks.js";
+import { isSamePassage } from "./passages.js";
 
 export const LEVELS = [1, 2, 3, 4];
 
-export const listener = {
-  get name() {
-    return localStorage.getItem("listener") ?? "";
-  },
-  set name(name) {
-    localStorage.setItem("listener", name.trim());
-  },
-};
+/** Has `all` of them, and fires "change". */
+export const ratings = Object.assign(new EventTarget(), { all: [] });
+/** Ratings are read and changed one step at a time. With no task, it waits for the steps so far. */
+export const turn = inTurn();
 
-const bare = ({ recording, clip, start, end }) => ({ recording, clip, start, end });
-const keyOf = (...sides) => sides.map((s) => [s.clip ?? s.recording, s.start.toFixed(2), s.end.toFixed(2)]).join();
+const change = (task) => saving(turn(task));
 
-export const save = (a, b, score, set) =>
-  put("ratings", { a: bare(a), b: bare(b), score, set, listener: listener.name });
+function become(all) {
+  ratings.all = all;
+  ratings.dispatchEvent(new Event("change"));
+}
 
-/** A function that finds this listener's rating of two passages among results. */
-export async function givenRatings(signal) {
-  const ratings = await get("ratings", { listener: listener.name, set: "results" }, signal).catch((error) => {
-    if (!signal.aborted) notify(error); // the results are still worth showing
-    return [];
+export const loadRatings = () => turn(async () => become(await get("ratings")));
+onChangeElsewhere("ratings", () => loadRatings().catch(() => {}));
+listener.addEventListener("change", () => become(ratings.all));
+
+function isOf(rating, a, b) {
+  const inOrder = (first, second) => isSamePassage(rating.a, first) && isSamePassage(rating.b, second);
+  return inOrder(a, b) || inOrder(b, a);
+}
+
+/** A listener's rating of two passages, which have digests. */
+export const ratingOf = (a, b, set, name = listener.name) =>
+  ratings.all.find((rating) => rating.listener === name && rating.set === set && isOf(rating, a, b));
+
+/** Under the name that is shown at this moment. A second rating of the pair takes the place of the first. */
+export function save(a, b, score, set) {
+  const { name } = listener;
+  return change(async () => {
+    const earlier = ratingOf(a, b, set, name);
+    const stored = (side) => [earlier?.a, earlier?.b].find((one) => one && isSamePassage(one, side)) ?? side;
+    const [first, second] = [a, b].map((side) => bare({ ...side, start: stored(side).start, end: stored(side).end }));
+    const rating = await send("PUT", "ratings", { a: first, b: second, score, set, listener: name });
+    const replaced = ratingOf(rating.a, rating.b, set, name);
+    become([...ratings.all.filter((one) => one !== replaced), rating]);
+    announce("ratings");
+    return rating;
   });
-  const byPair = new Map(
-    ratings.flatMap((r) => [
-      [keyOf(r.a, r.b), r],
-      [keyOf(r.b, r.a), r],
-    ]),
-  );
-  return (a, b) => byPair.get(keyOf(a, b));
 }
 
-export class Rater {
-  #saving = Promise.resolve();
+/** `find()` gives the rating, once those before it are saved. */
+export const takeBack = (find) =>
+  change(async () => {
+    const rating = find();
+    if (!rating) return;
+    await remove(`ratings/${rating.id}`);
+    become(ratings.all.filter(({ id }) => id !== rating.id));
+    announce("ratings");
+  });
 
-  /** For the passages `a` and `b`, which may have a `rating` already. */
-  constructor(a, b, rating) {
-    Object.assign(this, { a, b, rating, caption: h("span.quiet", { "aria-live": "polite" }) });
-    this.buttons = LEVELS.map((level) => {
-      const onclick = () => this.rate(level === this.rating?.score ? 0 : level);
-      return h("button", { onclick, title: words(level), "aria-label": `${level}: ${words(level)}` }, String(level));
-    });
-    this.element = h(
-      "div.rater",
-      { role: "group", "aria-label": "Your rating" },
-      this.caption,
-      h("div.levels", this.buttons),
-    );
-    this.#show();
-  }
-
-  /** 0 takes the rating back. Quick changes of mind reach the server in their order. */
-  rate(score) {
-    this.#saving = this.#saving.then(() => this.#send(score)).catch(notify);
-  }
-
-  async #send(score) {
-    if (!score && this.rating) await remove(`ratings/${this.rating.id}`);
-    this.rating = score ? await save(this.a, this.b, score, "results") : null;
-    this.#show();
-  }
-
-  #show() {
-    const score = this.rating?.score;
-    this.caption.textContent = score ? `You: ${words(score).toLowerCase()}` : "How alike?";
-    for (const [index, button] of this.buttons.entries()) button.ariaPressed = LEVELS[index] === score;
-  }
-}
+/** Put the ratings that are `chosen` under another name, and give the ids of those that moved. */
+export const sign = (chosen, name) =>
+  change(async () => {
+    const ids = (await get("ratings")).filter(chosen).map(({ id }) => id);
+    const moved = ids.length ? await send("PATCH", "ratings", { ratings: ids, listener: name }) : [];
+    become(await get("ratings"));
+    announce("ratings");
+    return moved;
+  });

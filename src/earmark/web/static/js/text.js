@@ -18,6 +18,10 @@ export function parseClock(typed) {
 export const span = (start, end) => `${clock(start)} – ${clock(end)}`;
 export const duration = (seconds) => (seconds < 10 ? `${seconds.toFixed(seconds < 1 ? 2 : 1)} s` : clock(seconds, 0));
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log10(Math.max(size, 1)) / 3), 4);
+  return `${Number((size / 1000 ** power).toPrecision(3))} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
+}
 const ENDINGS = { one: "st", two: "nd", few: "rd", other: "th" };
 export const ordinal = (number) => number + ENDINGS[new Intl.PluralRules("en", { type: "ordinal" }).select(number)];
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
@@ -28,19 +32,37 @@ const visible = (text) => text.toWellFormed().replace(/[\p{Cc}\u202a-\u202e\u206
 
 const stepsOf = (path) => visible(path).split(path.startsWith("/") ? "/" : "\\");
 
-/** For each of these recordings, its folders from the last one that all of them share. */
-export function foldersApart(recordings) {
-  const all = recordings.map(({ path }) => stepsOf(path).slice(0, -1));
-  let shared = 0;
-  while (shared < all[0].length && all.every((folders) => folders[shared] === all[0][shared])) shared++;
-  return all.map((folders) => folders.slice(Math.max(shared - 1, 0)));
+/** The name of each folder, with as many of its parents as tell it from the others. */
+export function folderNames(paths) {
+  const all = paths.map(stepsOf);
+  const ending = (steps, length) => steps.slice(-length).join("/") || "/";
+  const names = [];
+  for (let length = 1; paths.some((_, index) => !names[index]); length++) {
+    const sharing = Map.groupBy(all, (steps) => ending(steps, length));
+    for (const [index, steps] of all.entries()) {
+      const name = ending(steps, length);
+      if (sharing.get(name).length === 1 || length >= steps.length) names[index] ??= name;
+    }
+  }
+  return names;
 }
 
-/** A title, the line under it, and the whole path, of a recording or upload. `folder` overrides its parent. */
-export function naming({ path, name, title, artist, track, folder }) {
+/** Typed or pasted text as the server takes it: on one line, and not too long. */
+export const asName = (text, longest = 80) =>
+  [
+    ...text
+      .toWellFormed()
+      .replace(/\p{Cc}/gu, " ")
+      .trim(),
+  ]
+    .slice(0, longest)
+    .join("")
+    .trim();
+
+/** A title, the line under it, and the whole path, of a recording or upload. */
+export function naming({ path, name, title, artist, track }) {
   const whole = visible(path ?? name);
-  const [file, parent] = stepsOf(path ?? name).reverse();
-  folder ??= parent;
+  const [file, folder] = stepsOf(path ?? name).reverse();
   const detail = dotted(artist && visible(artist), title ? [folder, file].filter(Boolean).join("/") : folder);
   return { title: (title ? visible(title) : file) + (track ? `, track ${track}` : ""), detail, whole };
 }

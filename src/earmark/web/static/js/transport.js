@@ -8,7 +8,7 @@ import { capital, clock } from "./text.js";
 export function transport() {
   const [title, time] = [h("bdi.title"), h("span.quiet.figures")];
   const sides = ["clip", "result"].map((side) =>
-    h(`button.${side}`, { value: side, onclick: () => player.sound.side === side || player.switch() }),
+    h("button", { value: side, onclick: () => player.sound.side === side || player.switch() }),
   );
   const switcher = h("div.switch", { role: "group", "aria-label": "Listen to" }, sides, h("kbd", "S"));
   const stop = h("button.plain.square", { "aria-label": "Stop", onclick: () => player.stop() }, icon("close"));

@@ -1,7 +1,9 @@
-// A stretch of a source, drawn, with one passage marked and a playhead.
+// A stretch of a source, drawn as a waveform and a spectrogram, with some ranges marked and a playhead.
 
 import { get, pathOf } from "./api.js";
-import { clamp, drawing, fill, h, latest } from "./dom.js";
+import { clamp, drawing, fill, h } from "./dom.js";
+import { frequencies, spectrogram } from "./spectrogram.js";
+import { latest } from "./tasks.js";
 import { clock } from "./text.js";
 
 const POINTS = 700;
@@ -10,19 +12,22 @@ const HAIRLINE = 0.012; // silence is still a line
 
 export class Waveform {
   #shapes = h("div.shapes");
+  #spectrum = h("div.spectrum");
+  #boxes = h("div.boxes");
   #playhead = h("i.playhead", { hidden: true });
   #axis = h("div.axis", { "aria-hidden": "true" });
   #latest = latest();
   #marked = null;
-  surface = h("div.surface", h("i.mark"), this.#shapes, this.#playhead);
+  surface = h("div.surface", this.#spectrum, this.#shapes, this.#boxes, this.#playhead);
   element = h("div.waveform", this.surface, this.#axis);
   /** The seconds that are in view, and the length of the whole source. Known once it is drawn. */
   start = 0;
   end = 0;
   seconds = 0;
 
-  constructor(source) {
-    this.source = source;
+  /** `picture` has the spectrogram's `width` and `height`, the most `seconds` that it spans, and `labelled`. */
+  constructor(source, picture) {
+    Object.assign(this, { source, picture });
   }
 
   async draw(start, end) {
@@ -32,6 +37,7 @@ export class Waveform {
       Object.assign(this, { start: wave.start, end: wave.end, seconds: wave.seconds });
       const [box, shape] = [`0 -1 ${wave.levels.length} 2`, outline(wave.levels)];
       fill(this.#shapes, drawing("rest", box, shape), drawing("marked", box, shape));
+      this.#drawSpectrum();
       this.#label();
       this.mark(this.#marked);
     } catch (error) {
@@ -39,12 +45,23 @@ export class Waveform {
     }
   }
 
-  /** Mark `{start, end}`, or with null all of it. */
-  mark(range) {
-    this.#marked = range;
-    this.element.classList.toggle("whole", !range);
-    this.element.style.setProperty("--from", range ? this.#share(range.start) : 0);
-    this.element.style.setProperty("--to", range ? this.#share(range.end) : 1);
+  /** Mark a list of `{start, end}`, or with null all of it. */
+  mark(ranges) {
+    this.#marked = ranges;
+    const shares = (ranges ?? [this]).map(({ start, end }) => [this.#share(start), this.#share(end)]);
+    shares.sort(([a], [b]) => a - b);
+    const stops = shares.map((edges) => edges.map((share) => `${share * 100}%`));
+    const mask = (outside) =>
+      `linear-gradient(90deg, ${stops.map(([from, to]) => `${outside} 0 ${from}, #000 0 ${to}`)}, ${outside} 0)`;
+    const box = ([from, to]) => {
+      const element = h("i.mark");
+      Object.assign(element.style, { left: from, right: `calc(100% - ${to})` });
+      return element;
+    };
+    fill(this.#boxes, ranges && stops.map(box));
+    this.element.classList.toggle("whole", !ranges);
+    const properties = { from: stops[0][0], to: stops[0][1], marks: mask("#0000"), dimmed: mask("#000a") };
+    for (const [name, value] of Object.entries(properties)) this.element.style.setProperty(`--${name}`, value);
   }
 
   show(seconds) {
@@ -59,6 +76,12 @@ export class Waveform {
 
   #share(seconds) {
     return clamp((seconds - this.start) / (this.end - this.start) || 0, 0, 1);
+  }
+
+  #drawSpectrum() {
+    const { source, start, end, picture } = this;
+    const drawn = picture && end - start <= picture.seconds;
+    fill(this.#spectrum, drawn && [spectrogram({ ...source, start, end }, picture), picture.labelled && frequencies()]);
   }
 
   /** The times at both ends and, when only a part is in view, a track that shows where in the whole it lies. */

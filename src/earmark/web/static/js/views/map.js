@@ -1,75 +1,89 @@
 // The library as a map: recordings that sound alike lie together, and play on a click.
 
-import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { library } from "../library.js";
+import { reusing } from "../paging.js";
+import { place } from "../place.js";
 import { player } from "../player.js";
 import { COLOURS, Plot } from "../plot.js";
-import { Row, rowKeys } from "../rows.js";
-import { load, state } from "../states.js";
-import { count, foldersApart, naming } from "../text.js";
+import { rowKeys } from "../row-keys.js";
+import { Row } from "../rows.js";
+import { state } from "../states.js";
+import { Survey } from "../survey.js";
+import { latest } from "../tasks.js";
+import { count, dotted, folderNames, naming } from "../text.js";
 
-const element = h("div");
+const survey = new Survey("map", { doing: "Laying out the library…", failed: "The map cannot be drawn" }, atlas);
+const nextPlot = latest();
 let plot = null;
+let reuse;
 
 export default {
   title: "Map",
-  element,
+  element: survey.element,
   get keys() {
-    const { " ": space, m } = rowKeys();
-    return { " ": space, m, ...plot?.keys };
+    const { " ": space, d, m } = rowKeys();
+    return { " ": space, d, m, ...plot?.keys };
   },
-  enter(signal) {
-    plot = null;
-    const waiting = { doing: "Laying out the library…", failed: "The map cannot be drawn", signal };
-    load(element, waiting, async () => atlas(await get("map", {}, signal), signal));
+  show(_, signal) {
+    [plot, reuse] = [null, reusing()];
+    return survey.show(signal);
   },
+  libraryChanged: () => survey.update(),
+  leave: nextPlot,
 };
 
-function atlas(places, signal) {
-  if (!places.length)
+function atlas(points) {
+  if (!points.length) {
     return state("There is nothing to map", "Every recording is silent. Add others with `earmark index FOLDER`.");
-  const [folders, chosen] = [foldersOf(places), h("div.group", { "aria-live": "polite" })];
+  }
+  const [folders, chosen] = [foldersOf(points), h("div.group", { "aria-live": "polite" })];
+  const label = ({ title, detail }) => dotted(title, detail);
   const dots = folders.flatMap((folder, colour) =>
-    folder.places.map((place) => ({ ...place, colour, label: naming(place).title })),
+    folder.points.map((point) => ({ ...point, colour, label: label(naming(point)) })),
   );
-  const choose = (dot) => {
-    const row = new Row({ ...dot, start: 0, end: dot.seconds }, { whole: true });
+  const show = (dot) => {
+    const make = () => new Row({ ...dot, start: 0, end: dot.seconds }, { list: "map", whole: true });
+    const row = reuse(dot.recording, make);
     fill(chosen, h("ol.rows", row.element));
+    return row;
+  };
+  const choose = (dot) => {
+    const row = show(dot);
+    place.chosen = dot.path;
     row.focus();
     player.play(row.sound);
   };
-  plot = new Plot(dots, choose, signal);
+  const before = dots.find((dot) => dot.path === place.chosen);
+  if (before) show(before);
+  plot = new Plot(dots, { view: (place.view ??= {}), chosen: before, choose }, nextPlot());
   const some =
-    places.length < library.recordings &&
-    h("p.quiet", `It shows ${places.length.toLocaleString("en")} of ${count(library.recordings, "recording")}.`);
+    points.length < library.recordings &&
+    h("p.quiet", `It shows ${points.length.toLocaleString("en")} of ${count(library.recordings, "recording")}.`);
   const header = h(
     "header",
     h("h1", "Map"),
     h("p", "Each dot is a recording, and those that sound alike lie together. Click one to hear it."),
     some,
   );
-  return h(
-    "div.atlas",
-    plot.element,
-    h("aside", header, h("ul.legend", { "aria-label": "Folders" }, folders.map(legendEntry)), chosen),
-  );
+  const legend = h("ul.legend", { "aria-label": "Folders" }, folders.map(legendEntry));
+  return h("div.atlas", plot.element, h("aside", header, legend, chosen));
 }
 
-/** Places by the folder in which their paths part ways, largest first. The smallest share the last colour. */
-function foldersOf(places) {
-  const paths = foldersApart(places);
-  const groups = Map.groupBy(places, (_, index) => paths[index][1] ?? paths[index][0]);
-  const folders = [...groups]
-    .map(([name, places]) => ({ name, places }))
-    .sort((a, b) => b.places.length - a.places.length);
+/** Points by their folders, largest first. The smallest share the last colour. */
+function foldersOf(points) {
+  const groups = [...Map.groupBy(points, (point) => point.folder)];
+  const names = folderNames(groups.map(([path]) => path));
+  const folders = groups
+    .map(([path, points], index) => ({ path, name: names[index], points }))
+    .sort((a, b) => b.points.length - a.points.length);
   if (folders.length <= COLOURS) return folders;
   const rest = folders.splice(COLOURS - 1);
-  return [...folders, { name: count(rest.length, "other folder"), places: rest.flatMap((folder) => folder.places) }];
+  return [...folders, { name: count(rest.length, "other folder"), points: rest.flatMap((folder) => folder.points) }];
 }
 
-function legendEntry({ name, places }, colour) {
+function legendEntry({ name, path, points }, colour) {
   const swatch = h("i");
   swatch.style.background = `var(--folder-${colour})`;
-  return h("li", swatch, h("bdi", name), h("span.quiet.figures", places.length.toLocaleString("en")));
+  return h("li", { title: path }, swatch, h("bdi", name), h("span.quiet.figures", points.length.toLocaleString("en")));
 }

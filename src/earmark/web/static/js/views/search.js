@@ -1,138 +1,184 @@
-// Choose a clip, and hear what the library has like it.
+// Choose a clip, examples or a text, and hear what the library has like it.
 
-import { get, pathOf, upload } from "../api.js";
-import { ClipCard } from "../clip.js";
-import { fill, h, latest } from "../dom.js";
+import { fill, h } from "../dom.js";
+import { nextRound } from "../examples/bar.js";
+import { addExample, createSet, loadSets, setLink } from "../examples/sets.js";
+import { shelf } from "../examples/shelf.js";
 import { icon } from "../icons.js";
 import { library } from "../library.js";
-import { matches } from "../matches.js";
-import { record } from "../microphone.js";
-import { neighbours } from "../neighbours.js";
-import { Picker } from "../picker.js";
+import { place } from "../place.js";
 import { player } from "../player.js";
-import { current, go, searchLink } from "../route.js";
-import { rowKeys } from "../rows.js";
-import { action, failure, loading, state } from "../states.js";
-import { count } from "../text.js";
+import { loadRatings } from "../ratings.js";
+import { current, entitle, go, searchLink } from "../route.js";
+import { rowKeys } from "../row-keys.js";
+import { Answers } from "../search/answers.js";
+import { record } from "../search/microphone.js";
+import { Picker } from "../search/picker.js";
+import { findClip, namesSubject, open } from "../search/subjects.js";
+import { TypedBox } from "../search/typed.js";
+import { chooseFiles, upload, uploadEach } from "../search/uploads.js";
+import { welcome } from "../search/welcome.js";
+import { action, failure, loading, notify, retry, state } from "../states.js";
+import { latest } from "../tasks.js";
 
-const picker = new Picker();
-const stage = h("div.stage");
-const answers = h("div.answers");
-const chooser = h("input", { type: "file", hidden: true, onchange: () => searchFile(chooser.files[0]) });
+const [picker, typed] = [new Picker(), new TypedBox()];
+const stage = h("div.stage", { tabindex: -1 });
+const below = h("div");
 const next = latest();
-let card = null;
+let shown = null; // the `subject` on the stage, its `lesson`, and the `signal` that ends with them
+let take = null; // the recording that is under way
+let entered = false;
 
-const limits = () => `${count(library.limits.clip_seconds / 60, "minute")} and ${library.limits.upload_bytes / 1e6} MB`;
-const chooseFile = () => chooser.click();
-const back = () => h("a.button.plain.back", { href: "#search", onclick: () => show({}) }, icon("back"), "Another clip");
-
-const sources = h(
-  "div.sources",
-  h("button", { onclick: chooseFile }, icon("file"), "Choose a file"),
-  h("button", { onclick: searchMicrophone }, icon("microphone"), "Record"),
-  chooser,
+const chooseFile = () => chooseFiles(searchFiles);
+const reopen = () => go(location.hash || "#search", { resume: true });
+const back = h("a.button.plain.back", { href: "#search", "data-resume": true }, icon("back"), "Another search");
+const outdated = h(
+  "div.updating",
+  { role: "status", hidden: true },
+  "The library has changed since this search.",
+  action("Update", reopen),
 );
-const element = h("div.search", h("aside", sources, picker.element), stage);
+const recordButton = h("button", { onclick: () => (take ? take.stop?.() : searchMicrophone()) });
+const sources = h("div.sources", h("button", { onclick: chooseFile }, icon("file"), "Choose a file"), recordButton);
+const element = h("div.search", h("aside", sources, typed.element, shelf(), picker.element), stage, outdated);
 
 export default {
   title: "Search",
   element,
-  keys: { ...rowKeys(() => card?.sound), "/": () => picker.filter.focus() },
-  enter: () => picker.refresh(),
-  libraryChanged: () => picker.refresh(),
-  show,
-  leave: next,
+  keys: {
+    ...rowKeys(() => shown?.subject.sound),
+    r: () => shown && nextRound(shown.lesson),
+    t: () => typed.text.focus(),
+    "/": () => picker.filter.focus(),
+  },
+  async show(parameters) {
+    const entering = !entered && Promise.all([picker.refresh(), loadRatings().catch(notify), loadSets().catch(notify)]);
+    entered = true;
+    typed.show(parameters);
+    await Promise.all([entering, search(parameters, next())]);
+  },
+  libraryChanged() {
+    picker.refresh();
+    typed.show();
+    if (!shown) return;
+    const { subject, lesson, signal } = shown;
+    outdated.hidden = false;
+    lesson.reload();
+    if (!subject.isClip) return;
+    const renamed = (clip) => {
+      subject.name(clip);
+      entitle(subject.title);
+    };
+    findClip(current().parameters, signal).then(renamed, () => {}); // "Update" says why it cannot be found
+  },
+  leave() {
+    next();
+    [shown, entered] = [null, false];
+  },
 };
 
 /** Replace what is on the stage. On a phone, a stage that is busy takes the whole screen. */
 function present(busy, ...content) {
-  card = null;
+  [shown, outdated.hidden] = [null, true];
   element.classList.toggle("busy", busy);
-  fill(stage, busy && back(), content);
+  fill(stage, busy && back, content);
 }
 
-async function show({ recording, clip, start, end }) {
-  const signal = next();
-  const source = clip ? { clip } : { recording: Number(recording) };
-  player.stop();
-  picker.choose(source.recording);
-  if (!clip && !recording) return present(false, welcome());
-  if (!card || pathOf(card.source) !== pathOf(source)) {
-    present(true, loading("Opening…"));
-    try {
-      const opened = new ClipCard(source, await get(pathOf(source), {}, signal));
-      present(true, opened.element, fill(answers));
-      card = opened;
-    } catch (error) {
-      return signal.aborted || present(true, refusal("That clip cannot be opened", error));
-    }
-    scrollTo(0, 0);
-    stage.tabIndex = -1;
-    stage.focus({ preventScroll: true }); // the arrow keys now go through the results
-  }
-  const range = { start: Number(start), end: Math.min(Number(end), card.seconds) };
-  card.select(range.start >= 0 && range.start < range.end ? range : null);
-  card.element.scrollIntoView({ block: "nearest" });
-  const search = () => fill(answers, matches(card, signal), neighbours(card, signal));
-  return card.sound.end - card.sound.start > library.limits.clip_seconds ? fill(answers, tooLong(search)) : search();
-}
-
-export async function searchFile(file) {
-  if (!file) return;
-  const signal = next();
-  player.stop();
-  present(true, loading(`Reading ${file.name}…`));
+async function search(parameters, signal) {
+  const before = shown?.subject;
+  picker.choose(null);
+  if (!namesSubject(parameters)) return present(false, welcome(chooseFile));
+  if (before) fill(below, loading("Opening…"));
+  else present(true, loading("Opening…"));
   try {
-    if (file.size > library.limits.upload_bytes) {
-      throw new Error(`${file.name} is too large. A clip may have ${limits()}: cut it, or index it and pick it here.`);
+    const { subject, lesson } = await open(parameters, before, signal);
+    signal.throwIfAborted();
+    if (subject !== before) {
+      present(true, subject.element, below);
+      scrollTo(0, 0);
+      stage.focus({ preventScroll: true }); // the arrow keys now go through the results
     }
-    const link = searchLink({ clip: (await upload(file, signal)).id });
-    if (link === location.hash) show(current().parameters);
-    else go(link);
+    [shown, outdated.hidden] = [{ subject, lesson, signal }, true];
+    picker.choose(subject.source?.recording);
+    entitle(subject.title);
+    lesson.addEventListener("change", () => entitle(subject.title), { signal });
+    await answer(shown);
   } catch (error) {
-    if (!signal.aborted) present(true, refusal("That file cannot be searched for", error));
-  } finally {
-    chooser.value = "";
+    if (!signal.aborted) present(true, refusal("That cannot be opened", error, reopen));
   }
 }
+
+function answer({ subject, lesson, signal }) {
+  const { sound, query, isClip } = subject;
+  const advise = (...advice) => fill(below, h("section.card", state(...advice)));
+  if (!query) {
+    const again = action("Search again", () => nextRound(lesson));
+    return advise("There is no right example", "Add a file, or a part of a recording.", again);
+  }
+  if (isClip && sound.end - sound.start > library.limits.clip_seconds && !place.allOfIt) {
+    const allOfIt = action("Search for all of it", () => (place.allOfIt = true) && answer(shown));
+    const advice = "Drag across the waveform, or type two times. A word, a call or a few bars work best.";
+    return advise("Choose the part to search for", advice, allOfIt);
+  }
+  const answers = new Answers(subject, lesson, signal);
+  fill(below, answers.element);
+  return answers.show();
+}
+
+/** Several files are examples of one sound. */
+export async function searchFiles(files) {
+  const signal = next();
+  player.stop();
+  picker.choose(null);
+  present(true, loading(files.length > 1 ? `Reading ${files.length} files…` : `Reading ${files[0].name}…`));
+  try {
+    const link = files.length > 1 ? await asExamples(files, signal) : await asClip(files[0], signal);
+    if (!signal.aborted) go(link);
+  } catch (error) {
+    if (!signal.aborted)
+      present(
+        true,
+        refusal("That cannot be searched for", error, () => searchFiles(files)),
+      );
+  }
+}
+
+const asClip = async (file, signal) => searchLink({ clip: (await upload(file, signal)).clip });
+
+async function asExamples(files, signal) {
+  let set = null;
+  for await (const passage of uploadEach(files, signal)) {
+    set ??= await createSet(passage.name);
+    await addExample(set, passage, true).catch(notify);
+  }
+  if (!set) throw new Error("None of those files can be used.");
+  return setLink(set);
+}
+
+/** While it records, the same button stops the take and searches for it. */
+function setTake(now) {
+  take = now;
+  fill(recordButton, now?.stop ? [icon("stop"), "Stop"] : [icon("microphone"), "Record"]);
+}
+setTake(null);
 
 async function searchMicrophone() {
   const signal = next();
+  setTake({});
   present(true, loading("Waiting for the microphone. Your browser may ask you to allow it."));
   try {
-    const file = await record((panel) => present(true, panel), signal);
-    if (file) searchFile(file);
-    else if (!signal.aborted) show(current().parameters);
+    const file = await record((panel, stop) => {
+      present(true, panel);
+      setTake({ stop });
+    }, signal);
+    if (file) searchFiles([file]);
+    else if (!signal.aborted) reopen();
   } catch (error) {
     if (!signal.aborted) present(true, refusal("Nothing can be recorded", error));
+  } finally {
+    setTake(null);
   }
 }
 
-const refusal = (title, error) => h("section.card", failure(title, error, action("Choose a file", chooseFile)));
-
-function tooLong(search) {
-  const advice = "Drag across the waveform, or type two times. A word, a jingle or a few bars work best.";
-  return h("section.card", state("Choose the part to search for", advice, action("Search for all of it", search)));
-}
-
-function welcome() {
-  const answer = (title, text) => h("li", h("strong", title), text);
-  return h(
-    "section.welcome",
-    h("h1", "Search with your ears"),
-    h("p", "Give earmark a sound, and hear where your library has it, or something like it."),
-    h(
-      "button.drop-zone",
-      { onclick: chooseFile },
-      icon("file"),
-      h("strong", "Drop a sound here"),
-      h("span.quiet", `Audio or video, up to ${limits()}`),
-    ),
-    h(
-      "ul",
-      answer("Copies", "The same recorded sound, even when it is noisy, cut or sped up."),
-      answer("Similar passages", "The same word, call or phrase in another take, and where it is."),
-      answer("Neighbours", "Whole recordings with the same character."),
-    ),
-  );
-}
+const refusal = (title, error, again) =>
+  h("section.card", failure(title, error, retry(error, again), action("Choose a file", chooseFile)));

@@ -1,10 +1,10 @@
 // Recording a clip, with a live level so that a dead microphone is seen at once.
 
-import { h } from "./dom.js";
-import { icon } from "./icons.js";
-import { library } from "./library.js";
-import { player } from "./player.js";
-import { clock } from "./text.js";
+import { h } from "../dom.js";
+import { icon } from "../icons.js";
+import { library } from "../library.js";
+import { player } from "../player.js";
+import { clock } from "../text.js";
 
 // These are made for calls. They gate and pump whatever is not speech, and so spoil a search.
 const UNTREATED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
@@ -18,7 +18,7 @@ const REFUSALS = {
   NotReadableError: "The microphone is busy. Close the program that uses it, then press Record again.",
 };
 
-/** Record until Stop is pressed, and give a file. `show` gets the panel. An abort, or Cancel, gives null. */
+/** Record until Stop is pressed, and give a file, or null if it is cancelled. `show(panel, stop)` comes first. */
 export async function record(show, signal) {
   const stream = await openMicrophone();
   const context = new AudioContext();
@@ -37,7 +37,7 @@ export async function record(show, signal) {
       recorder.onstop = () => resolve(false);
       signal.addEventListener("abort", () => resolve(true));
       recorder.start();
-      show(panel.element);
+      show(panel.element, () => recorder.stop());
       panel.stop.focus();
       timer = setInterval(() => {
         const seconds = (performance.now() - began) / 1000;

@@ -1,10 +1,11 @@
 // Choosing a part of a waveform: drag across it, drag an edge, or move an edge with the arrow keys.
 
-import { clamp, h } from "./dom.js";
-import { clock } from "./text.js";
+import { clamp, h } from "../dom.js";
+import { clock } from "../text.js";
 
 export const SHORTEST_SECONDS = 0.05;
 const DRAG_PIXELS = 4; // less than this is a click
+const WIDEST_REACH = 4;
 const SETTLE_MS = 500; // an edge that is moved by keys is searched for once it rests
 
 export class Selection {
@@ -15,7 +16,13 @@ export class Selection {
   constructor(wave, { moved, chosen, clicked }) {
     Object.assign(this, { wave, moved, chosen, clicked });
     this.edges = ["start", "end"].map((edge) => {
-      const attributes = { role: "slider", tabindex: 0, "aria-label": `${edge} of the part`, "data-edge": edge };
+      const attributes = {
+        role: "slider",
+        tabindex: 0,
+        "aria-label": `${edge} of the part`,
+        "data-edge": edge,
+        "data-key": edge,
+      };
       return h(`span.edge.${edge}`, { ...attributes, onkeydown: (event) => this.#nudge(edge, event) });
     });
     wave.element.classList.add("selectable");
@@ -26,7 +33,7 @@ export class Selection {
   /** Show `{start, end}`, or with null no selection. */
   set(range) {
     this.#range = range;
-    this.wave.mark(range);
+    this.wave.mark(range && [range]);
     for (const handle of this.edges) {
       const seconds = this.#bounds()[handle.dataset.edge];
       Object.assign(handle, { ariaValueNow: seconds, ariaValueText: clock(seconds), ariaValueMax: this.wave.seconds });
@@ -68,7 +75,9 @@ export class Selection {
     if (!direction) return;
     event.preventDefault();
     const range = { ...this.#bounds() };
-    const step = direction * (this.wave.end - this.wave.start) * (event.shiftKey ? 0.1 : 0.01);
+    // However much is in view, a step stays in proportion to the part.
+    const reach = Math.min(this.wave.end - this.wave.start, WIDEST_REACH * (range.end - range.start));
+    const step = direction * reach * (event.shiftKey ? 0.1 : 0.01);
     const room =
       edge === "start" ? [0, range.end - SHORTEST_SECONDS] : [range.start + SHORTEST_SECONDS, this.wave.seconds];
     range[edge] = clamp(range[edge] + step, ...room);

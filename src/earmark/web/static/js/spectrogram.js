@@ -1,0 +1,28 @@
+// The picture of a stretch of sound in time and frequency, which the server draws.
+
+import { pathOf, url } from "./api.js";
+import { h } from "./dom.js";
+import { library } from "./library.js";
+
+/** An image that stays unseen until it has loaded, and leaves the page if it cannot. */
+export function spectrogram(passage, { width, height }) {
+  const { start, end } = passage;
+  return h("img.spectrogram", {
+    alt: "",
+    loading: "lazy",
+    draggable: "false",
+    onload: ({ target }) => target.classList.add("loaded"),
+    onerror: ({ target }) => target.remove(),
+    src: url(`${pathOf(passage)}/spectrogram`, { start, end, width, height }),
+  });
+}
+
+/** Labels for some frequencies, to lie over a spectrogram. */
+export function frequencies() {
+  const labels = Object.entries(library.spectrogram.heights).map(([hertz, height]) => {
+    const label = h("span", hertz < 1000 ? `${hertz} Hz` : `${hertz / 1000} kHz`);
+    label.style.bottom = `${height * 100}%`;
+    return label;
+  });
+  return h("div.frequencies", { "aria-hidden": "true" }, labels);
+}

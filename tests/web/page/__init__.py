@@ -1,0 +1,1 @@
+"""The page in real browsers. Tests wait on conditions, never on time."""
