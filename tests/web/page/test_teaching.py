@@ -10,6 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from earmark import Library, extras, read_examples
+from tests.encoders.conftest import install  # noqa: F401 (a fixture)
+from tests.kinds import write_kinds
 from tests.sounds import RATE, words
 from tests.web.page.driving import (
     asked,
@@ -25,6 +27,7 @@ from tests.web.page.driving import (
     table_rows,
     upload,
 )
+from tests.web.page.studio import serving
 
 
 def tally(page):
@@ -180,6 +183,21 @@ def test_typed_words_are_found_and_go_with_their_examples(page, spoken):
         press(page, "j", "n", "r")
     expect(page.locator(".examples")).to_contain_text("Together with “<b>Hund</b> & Katze”")
     assert spoken[0] == ("<b>Hund</b> & Katze", ["de"])
+
+
+def test_a_description_finds_passages_and_whole_recordings(visit, install, tmp_path):  # noqa: F811
+    (library := Library()).add(write_kinds(tmp_path / "kinds", each=3), encoder="bands", jobs=1)
+    with serving(library) as address:
+        (page := visit(address)).goto("/")
+        page.get_by_label("What the text is").select_option("Description")
+        page.get_by_label("Describe a sound").fill("hiss")
+        press(page, "Enter")
+        for section in ("Similar passages", "Neighbours"):
+            expect(rows(page, section).first.locator(".names")).to_contain_text("hiss")
+        with page.expect_response(re.compile("/api/search.*like=.*describe=hiss")) as answer:
+            press(page, "j", "y", "r")
+        assert [match["path"].split("/")[-2] for match in answer.value.json()][:2] == ["hiss"] * 2
+        page.close()
 
 
 def test_there_is_no_box_for_text_without_the_extras(page, monkeypatch):

@@ -14,6 +14,7 @@ from earmark.web.disconnects import unless_left
 from earmark.web.responses import Json
 from earmark.web.services.examples import MOST_EXAMPLES
 from earmark.web.services.queries import PlayableRange, matches, neighbours
+from earmark.web.services.sources import Playable
 
 router = APIRouter(tags=["searching"])
 Top = Annotated[int, Field(ge=1, le=10_000, description="At most this many results.")]
@@ -37,6 +38,7 @@ class _Options(BaseModel):
     start: Seconds | None = Field(None, description="Use the clip from this second on.")
     end: Seconds | None = Field(None, description="Use the clip up to this second.")
     under: str | None = Field(None, pattern=r"^[^\x00]+$", description="Keep to the recordings in this folder.")
+    describe: Text | None = Field(None, description="A description of the sound, if the library's encoder takes one.")
     numbering: str | None = Field(None, description="That of `/api/library`, to which the recording ids belong.")
 
 
@@ -69,6 +71,10 @@ class _Known(BaseModel):
     recording: RecordingId | None = Field(None, description="The id of the recording that is the clip.")
     clip: str | None = Field(None, description="Or the id of an upload.")
 
+    def source(self, context: Context, *, optional: bool) -> Playable | None:
+        absent = self.recording is None and self.clip is None
+        return None if optional and absent else context.source(self.recording, self.clip)
+
 
 class _SearchKnown(_SearchOptions, _Known):
     pass
@@ -91,8 +97,7 @@ async def search(context: Served, asked: Annotated[_SearchKnown, Query()], reque
     """The clip's copies, then the passages that sound like it."""
 
     def ask() -> Matches:
-        no_clip = (asked.like or asked.say) and asked.recording is None and asked.clip is None
-        source = None if no_clip else context.source(asked.recording, asked.clip)
+        source = asked.source(context, optional=bool(asked.like or asked.say or asked.describe))
         return matches(context.library, source, **asked.options(context))
 
     return _listed(await unless_left(request, context.compute(ask)))
@@ -110,7 +115,7 @@ async def similar(context: Served, asked: Annotated[_SimilarKnown, Query()], req
     """The whole recordings that are nearest to the clip."""
 
     def ask() -> list[Neighbour]:
-        return neighbours(context.library, context.source(asked.recording, asked.clip), **asked.options())
+        return neighbours(context.library, asked.source(context, optional=bool(asked.describe)), **asked.options())
 
     return Json(await unless_left(request, context.compute(ask)))
 

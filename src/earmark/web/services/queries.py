@@ -55,9 +55,17 @@ def matches(
 
 
 def neighbours(
-    library: Library, asked: Playable | Upload, *, start: float | None, end: float | None, top: int, **options: Any
+    library: Library,
+    asked: Playable | Upload | None,
+    *,
+    start: float | None,
+    end: float | None,
+    top: int,
+    **options: Any,
 ) -> list[Neighbour]:
     """`Library.similar`, also for a part. The recording that a part comes from is not its neighbour."""
+    if asked is None:
+        return library.similar(top=top, **options)
     own = asked.recording if isinstance(asked, Playable) else None
     with named(asked.name):
         found = library.similar(_part(asked, start, end), top=top + 1, **options)

@@ -58,9 +58,16 @@ export function resume() {
 export const forgetPlace = (link) => places.delete(link);
 export const movePlace = () => places.set((address = location.hash), place);
 
-/** Fill `element` with what `content()` gives, and leave the user where they are. */
-export function redraw(element, content) {
+/** Fill `element` with `content`, and leave the user where they are. The same content is not touched at all. */
+export function redraw(element, ...content) {
+  const [children, present] = [content.flat(Infinity).filter(Boolean), element.childNodes];
+  const same = children.length === present.length && children.every((child, index) => child === present[index]);
+  if (!same) rebuild(element, () => children);
+}
+
+/** As `redraw`, for content that takes rows off the page as it is made. */
+export function rebuild(element, make) {
   const before = position();
-  fill(element, content());
+  fill(element, make());
   restore(before);
 }

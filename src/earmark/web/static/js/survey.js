@@ -2,7 +2,8 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { redraw } from "./place.js";
+import { reusing } from "./paging.js";
+import { rebuild } from "./place.js";
 import { failure, load, retry } from "./states.js";
 
 export class Survey {
@@ -12,19 +13,19 @@ export class Survey {
   #outdated = false;
   element = h("div", this.#content, this.#updating);
 
-  /** `draw(data, signal)` gives the content for the answer at `path`. `doing` and `failed` are as for `load`. */
+  /** `draw(data)` gives the content for the answer at `path`, with rows from `reuse`. The texts are those of `load`. */
   constructor(path, { doing, failed }, draw) {
     Object.assign(this, { path, doing, failed, draw });
   }
 
   async show(signal) {
-    [this.signal, this.data] = [signal, null];
-    await this.#inTurn(() => load(this.#content, this, async () => this.draw((this.data = await this.#get()), signal)));
+    Object.assign(this, { signal, data: null, reuse: reusing() });
+    await this.#inTurn(() => load(this.#content, this, async () => this.draw((this.data = await this.#get()))));
   }
 
   /** Draw the same data again, as after more of it was asked for. */
   redraw() {
-    redraw(this.#content, () => this.draw(this.data, this.signal));
+    rebuild(this.#content, () => this.draw(this.data));
   }
 
   /** Ask again. While a large library is indexed it changes faster than it is surveyed, so requests do not pile up. */
@@ -43,7 +44,7 @@ export class Survey {
       if (signal.aborted || (quietly && !error.status)) return;
       this.data = null;
       const again = retry(error, () => this.show(signal));
-      redraw(this.#content, () => failure(this.failed, error, again));
+      rebuild(this.#content, () => failure(this.failed, error, again));
     }
   }
 

@@ -80,7 +80,10 @@ export class ExamplesCard {
     if (document.activeElement !== this.#name) this.#name.value = name;
     for (const [index, strip] of this.#strips.entries()) {
       const chosen = examples.filter(({ wanted }) => wanted === (index === 0)).reverse();
-      redraw(strip, () => chosen.map((example) => this.#reuse(example, () => this.#chip(example))));
+      redraw(
+        strip,
+        chosen.map((example) => this.#reuse(example, () => this.#chip(example))),
+      );
     }
   }
 

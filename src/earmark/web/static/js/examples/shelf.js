@@ -3,29 +3,38 @@
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { menu } from "../menu.js";
+import { reusing } from "../paging.js";
 import { redraw } from "../place.js";
 import { current, router } from "../route.js";
 import { action, inform, notify } from "../states.js";
 import { addExample, createSet, setLink, sets } from "./sets.js";
 
 export function shelf() {
-  const list = h("ul");
+  const [list, reuse] = [h("ul"), reusing()];
   const element = h("section.shelf", { "aria-label": "Saved examples" }, h("h2", "Saved examples"), list);
-  const entry = (set) => {
+  const entry = (set, open) => {
     const attributes = { href: setLink(set), "data-key": set.id, title: set.name };
-    const open = current().parameters.examples === set.id && "true";
-    const counts = h("span.quiet.figures", { title: "Right and wrong" }, `${set.like} + ${set.unlike}`);
+    const counts = h("span.quiet.figures", { title: "Right and wrong" }, `${set.like} ✓ ${set.unlike} ✗`);
     return h(
       "li",
-      h("a.entry", { ...attributes, "aria-current": open }, h("span.names", h("bdi.title", set.name)), counts),
+      h(
+        "a.entry",
+        { ...attributes, "aria-current": open && "true" },
+        h("span.names", h("bdi.title", set.name)),
+        counts,
+      ),
     );
   };
   const show = () => {
     element.hidden = !sets.all.length;
-    redraw(list, () => sets.all.map(entry));
+    const isOpen = (set) => set.id === current().parameters.examples;
+    redraw(
+      list,
+      sets.all.map((set) => reuse([set, isOpen(set)], () => entry(set, isOpen(set)))),
+    );
   };
   sets.addEventListener("change", show);
-  router.addEventListener("go", show);
+  for (const type of ["go", "amend"]) router.addEventListener(type, show);
   element.hidden = true;
   return element;
 }

@@ -8,7 +8,7 @@ import { h } from "../dom.js";
 import { lessonBar } from "../examples/bar.js";
 import { exportMenu } from "../examples/tables.js";
 import { moreButton, reusing, shown } from "../paging.js";
-import { redraw } from "../place.js";
+import { rebuild } from "../place.js";
 import { about } from "../recordings.js";
 import { group, updateRows } from "../rows.js";
 import { failure, load, notify, retry, state } from "../states.js";
@@ -47,7 +47,7 @@ export class Answers {
     const { query, isClip } = this.subject;
     const [matches, neighbours] = await Promise.all([
       passing(query, signal, shown("results", null) ?? undefined),
-      isClip ? nearest(this.subject, signal).catch((error) => error) : [],
+      isClip || (query.describe && !query.like) ? nearest(this.subject, signal).catch((error) => error) : [],
     ]);
     const wanted = shown("weaker results", matches.found.length ? 0 : WEAK_PAGE);
     const weak = wanted ? await weaker(query, matches.found.length, wanted, signal) : null;
@@ -63,7 +63,7 @@ export class Answers {
     if (!signal.aborted) this.lists.ariaBusy = null;
   };
 
-  #draw = () => redraw(this.lists, () => this.#lists());
+  #draw = () => rebuild(this.lists, () => this.#lists());
 
   #lists() {
     const { matches, weak, subject } = this;

@@ -1,4 +1,4 @@
-// The whole recordings that are nearest to a clip.
+// The whole recordings that are nearest to a clip or a description.
 
 import { h } from "../dom.js";
 import { moreButton, PAGE, shown } from "../paging.js";
@@ -39,6 +39,6 @@ export function neighbourRow(neighbour, card, lesson) {
     h("strong", rank > 1 ? `${ordinal(rank)} nearest` : "Nearest"),
     h("span.quiet.figures", `distance ${distance.toFixed(2)}`),
   ];
-  const judged = { against: card.sound, rated: true, lesson };
+  const judged = { against: card.sound, rated: card.isClip, lesson };
   return new Row(neighbour, { list: "neighbours", whole: true, verdict, facts: [span(0, end)], ...judged });
 }

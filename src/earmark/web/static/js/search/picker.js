@@ -71,8 +71,8 @@ export class Picker {
         "Show more",
       );
       const nothing = !offset && !page.length && state("No name matches", "Try fewer letters, or a folder's name.");
-      redraw(this.#list, () => [[...this.#list.children].slice(0, offset), page.map(entry)]);
-      redraw(this.#after, () => [nothing, page.length === limit && more]);
+      redraw(this.#list, [[...this.#list.children].slice(0, offset), page.map(entry)]);
+      redraw(this.#after, [nothing, page.length === limit && more]);
       this.choose(this.#chosen);
     } catch (error) {
       const again = retry(error, () => this.#load(offset, limit));

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { command } from "../library.js";
-import { PAGE, moreButton, reusing, shown } from "../paging.js";
+import { PAGE, moreButton, shown } from "../paging.js";
 import { player } from "../player.js";
 import { rowKeys } from "../row-keys.js";
 import { Row, group } from "../rows.js";
@@ -20,7 +20,6 @@ const waiting = {
 };
 const survey = new Survey("duplicates", waiting, listing);
 const advice = "The same sound in several files, whatever their format, level or trim. This page deletes nothing.";
-let reuse;
 
 // What is safe to delete depends on the files that are there now, and the user may have been deleting some.
 addEventListener("focus", () => survey.update({ quietly: true }));
@@ -29,10 +28,7 @@ export default {
   title: "Duplicates",
   element: h("div.page.duplicates", h("header", h("h1", "Duplicates"), h("p", advice)), survey.element),
   keys: rowKeys(),
-  show(_, signal) {
-    reuse = reusing();
-    return survey.show(signal);
-  },
+  show: (_, signal) => survey.show(signal),
   libraryChanged: () => survey.update(),
 };
 
@@ -64,9 +60,9 @@ function savings(groups) {
 function versions({ members, certain }, index) {
   const [first] = members;
   const list = `group ${first.recording}`;
-  const lead = reuse(first, () => firstRow(first));
+  const lead = survey.reuse(first, () => firstRow(first));
   const others = members.slice(1, shown(list, FIRST_FILES));
-  const rows = [lead, ...others.map((other) => reuse([first, other], () => otherRow(other, lead)))].map(
+  const rows = [lead, ...others.map((other) => survey.reuse([first, other], () => otherRow(other, lead)))].map(
     (row) => row.element,
   );
   const left = members.length - rows.length;

@@ -2,7 +2,6 @@
 
 import { fill, h } from "../dom.js";
 import { library } from "../library.js";
-import { reusing } from "../paging.js";
 import { place } from "../place.js";
 import { player } from "../player.js";
 import { COLOURS, Plot } from "../plot.js";
@@ -16,7 +15,6 @@ import { count, dotted, folderNames, naming } from "../text.js";
 const survey = new Survey("map", { doing: "Laying out the library…", failed: "The map cannot be drawn" }, atlas);
 const nextPlot = latest();
 let plot = null;
-let reuse;
 
 export default {
   title: "Map",
@@ -25,12 +23,12 @@ export default {
     const { " ": space, d, m } = rowKeys();
     return { " ": space, d, m, ...plot?.keys };
   },
-  show(_, signal) {
-    [plot, reuse] = [null, reusing()];
-    return survey.show(signal);
-  },
+  show: (_, signal) => survey.show(signal),
   libraryChanged: () => survey.update(),
-  leave: nextPlot,
+  leave() {
+    nextPlot();
+    plot = null;
+  },
 };
 
 function atlas(points) {
@@ -44,7 +42,7 @@ function atlas(points) {
   );
   const show = (dot) => {
     const make = () => new Row({ ...dot, start: 0, end: dot.seconds }, { list: "map", whole: true });
-    const row = reuse(dot.recording, make);
+    const row = survey.reuse(dot.recording, make);
     fill(chosen, h("ol.rows", row.element));
     return row;
   };

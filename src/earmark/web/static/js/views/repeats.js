@@ -1,7 +1,7 @@
 // The stretches that recur in the library, such as intros and adverts, each with its places.
 
 import { h } from "../dom.js";
-import { PAGE, moreButton, reusing, shown } from "../paging.js";
+import { PAGE, moreButton, shown } from "../paging.js";
 import { rowKeys } from "../row-keys.js";
 import { Row, group } from "../rows.js";
 import { state } from "../states.js";
@@ -16,16 +16,12 @@ const waiting = {
 const survey = new Survey("repeats", waiting, listing);
 const advice = "Intros, adverts and other stretches that are heard more than once, with the most airtime first.";
 const redraw = () => survey.redraw();
-let reuse;
 
 export default {
   title: "Repeats",
   element: h("div.page", h("header", h("h1", "Repeats"), h("p", advice)), survey.element),
   keys: rowKeys(),
-  show(_, signal) {
-    reuse = reusing();
-    return survey.show(signal);
-  },
+  show: (_, signal) => survey.show(signal),
   libraryChanged: () => survey.update(),
 };
 
@@ -43,13 +39,15 @@ function listing(repeats) {
 function repeatGroup({ seconds, airtime, places, clearest }, index) {
   const first = places[clearest];
   const list = `repeat ${first.recording} ${first.start}`;
-  const lead = reuse(first, () => placeRow(first, list, "Clearest"));
+  const lead = survey.reuse(first, () => placeRow(first, list, "Clearest"));
   lead.element.classList.add("lead");
   lead.sound.side = "clip";
   const others = places.filter((place) => place !== first).slice(0, shown(list, FIRST_PLACES) - 1);
   const rows = others.map((place) => {
     const against = { ...lead.sound, label: "Clearest" };
-    return reuse([first, place], () => placeRow(place, list, place.complete ? "Complete" : "Only a part", against));
+    return survey.reuse([first, place], () =>
+      placeRow(place, list, place.complete ? "Complete" : "Only a part", against),
+    );
   });
   const left = places.length - rows.length - 1;
   const more = left > 0 && h("li.fold", moreButton(list, `Show more places (${left})`, rows.length + 1 + PAGE, redraw));
