@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-extras lint
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py build/demo
@@ -10,6 +10,10 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.developing
 	$(BIN)/pytest --numprocesses auto
+
+test-extras: $(VENV)/.developing
+	$(BIN)/pip install --quiet --editable ".[models,say]"
+	$(BIN)/pytest tests/encoders/test_pretrained.py tests/synthesis
 
 lint: $(VENV)/.developing
 	$(BIN)/ruff check .

@@ -113,8 +113,10 @@ class Product:
         return done.stdout
 
     def index(self, *paths: Path) -> None:
+        """With the encoder that $EARMARK_TRIALS_ENCODER names, if it is set."""
         shutil.rmtree(self.library, ignore_errors=True)
-        self.call("index", *paths, "--library", self.library)
+        encoder = ["--encoder", name] if (name := os.environ.get("EARMARK_TRIALS_ENCODER")) else []
+        self.call("index", *paths, *encoder, "--library", self.library)
 
     def ask(self, verb: str, queries: list[Path], *options: object) -> dict[str, list[dict]]:
         return by_query(self.call(verb, *queries, "--library", self.library, "--json", *options))

@@ -75,7 +75,8 @@ class EncoderSpec:
             value = getattr(self, name)
             if not (isinstance(value, int | float if name == "window_seconds" else int) and low <= value <= high):
                 raise ModelError(f"{self.origin.name}: its {name} must lie from {low} to {high:,}, and is {value!r}.")
-        if self.origin.source not in get_args(Source) or not all(type(x) is str for x in vars(self.origin).values()):
+        is_typed = isinstance(self.has_text, bool) and all(isinstance(x, str) for x in vars(self.origin).values())
+        if not is_typed or self.origin.source not in get_args(Source):
             raise ModelError("it names no plug-in, folder or Hugging Face model")
 
     @property

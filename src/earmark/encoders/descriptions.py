@@ -15,8 +15,8 @@ from earmark.encoders import EncoderSpec, Origin
 from earmark.encoders.loading import load
 from earmark.errors import ModelError
 
-_FITS = 3.0  # the standard score of a sound that scores 2.5: about one unrelated description in 700 reaches it
-_SLOPE = 1.5  # so that 2 scores about 1.5, and 4 about 3.5
+_FITS = 2.5  # the standard score of a sound that scores 2.5; the cohort holds related descriptions, so 3 finds few
+_SLOPE = 1.5  # so that 1.5 scores about 1.5, and 3.5 about 3.5
 _COHORT = (
     "a man speaking, a woman speaking, children playing, a crowd murmuring, laughter, a baby crying, coughing, snoring,"
     " applause, footsteps, whistling, a choir singing, a dog barking, a cat meowing, a cow mooing, a horse galloping,"

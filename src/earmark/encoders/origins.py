@@ -47,14 +47,21 @@ def current(origin: Origin) -> Origin:
         if not isinstance(version := getattr(plug_in(origin.name), "version", None), str):
             raise ModelError(f"The plug-in {origin.name} is no class with a `version` that is text.")
         return replace(origin, weights=f"{origin.name} {version}")
-    folder, digest = model_folder(origin), hashlib.sha256()
+    try:
+        return replace(origin, weights=_digest(model_folder(origin)))
+    except OSError as error:
+        raise ModelError(f"The encoder {origin.name} cannot be read ({error.strerror}).") from error
+
+
+def _digest(folder: Path) -> str:
     model_settings(folder)
+    digest = hashlib.sha256()
     for path in [*(folder / name for name in _SETTINGS if (folder / name).is_file()), *weight_files(folder)]:
         with path.open("rb") as file:
             for at in range(0, size := path.stat().st_size, max(size // _SAMPLED_BLOCKS, _BLOCK_BYTES)):
                 file.seek(at)
                 digest.update(file.read(_BLOCK_BYTES))
-    return replace(origin, weights=digest.hexdigest()[:16])
+    return digest.hexdigest()[:16]
 
 
 def is_installed(origin: Origin) -> bool:

@@ -4,6 +4,7 @@ A model's folder is read as data. The classes are named here, the tensors are re
 make transformers fetch or import something are dropped.
 """
 
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -39,7 +40,7 @@ class Clap:
 
     def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
         self._folder, self._config = folder, transformers.ClapConfig(**settings)
-        self._features = transformers.ClapFeatureExtractor.from_pretrained(folder)
+        self._features = transformers.ClapFeatureExtractor.from_pretrained(folder, local_files_only=True)
         self.rate: int = self._features.sampling_rate
 
     @torch.inference_mode()
@@ -69,7 +70,7 @@ class Clap:
         )
         if not any((self._folder / name).is_file() for name in ("tokenizer.json", "vocab.json")):
             raise ModelError(f"{self._folder} has no tokenizer.json or vocab.json.")
-        return transformers.RobertaTokenizer.from_pretrained(self._folder, trust_remote_code=False), model
+        return transformers.RobertaTokenizer.from_pretrained(self._folder, local_files_only=True), model
 
 
 class Ast:
@@ -79,7 +80,8 @@ class Ast:
 
     def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
         config = transformers.ASTConfig(**settings)
-        self._features = transformers.ASTFeatureExtractor.from_pretrained(folder)
+        with warnings.catch_warnings(action="ignore"):  # of an empty mel band, which the model was trained with
+            self._features = transformers.ASTFeatureExtractor.from_pretrained(folder, local_files_only=True)
         self.rate: int = self._features.sampling_rate
         frames = min(1 + (round(self.window_seconds * self.rate) - 400) // 160, config.max_length)  # 25 ms every 10
         whole, kept = ((length - config.patch_size) // config.time_stride + 1 for length in (config.max_length, frames))
@@ -106,7 +108,7 @@ class Whisper:
 
     def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
         config = transformers.WhisperConfig(**settings)
-        self._features = transformers.WhisperFeatureExtractor.from_pretrained(folder)
+        self._features = transformers.WhisperFeatureExtractor.from_pretrained(folder, local_files_only=True)
         self.rate: int = self._features.sampling_rate
         config.max_source_positions = round(self.window_seconds * self.rate) // self._features.hop_length // 2
         tensors = _tensors(folder, "encoder.", under="model.")

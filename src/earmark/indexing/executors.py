@@ -16,7 +16,7 @@ from earmark.indexing.jobs import Job, Outcome
 from earmark.indexing.pool import Workers
 
 _CONNECT_SECONDS = 10
-_MOST_MODELS = 4  # at under a gigabyte each, in memory or on one GPU
+_MOST_MODELS = 4  # at about a gigabyte each, in memory or on one GPU
 
 
 @dataclass(frozen=True)

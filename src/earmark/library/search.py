@@ -85,7 +85,8 @@ def search(snapshot: Snapshot, query: Query) -> Matches:
 
     # The examples of a kind of sound have no copies to look for, and may be read from the library.
     only = query.like[0] if len(query.like) == 1 and not takes and not description else None
-    read, listening = [], None if takes or (query.cascade or Cascade()).encoder == 0 else spec
+    read, settings = [], query.cascade or Cascade()
+    listening = spec if settings.encoder != 0 and (model is None or model.finds_events) else None
     for one, recording in zip(examples, recordings, strict=True):
         heard = read_example(snapshot, one, recording, for_copies=one is only, encoder=listening)
         read.append(heard.settled() if len(examples) > _MOST_UNENCODED else heard)
@@ -102,7 +103,7 @@ def search(snapshot: Snapshot, query: Query) -> Matches:
     taken = _steps(snapshot, [*own, *(_Seconds(copy.recording, copy.start, copy.end) for copy in copies)])
     features = [heard.sound.features for heard in read]
     target = Target(features[: len(query.like)], features[len(query.like) :])
-    passages, settings = [], query.cascade or Cascade()
+    passages = []
     if query.like:
         encoded = cache(partial(encoded_target, snapshot, target, [heard.encoded for heard in read], settings.encoder))
         cascade = Search(parts, target, model or load_model("general"), settings, room, taken, encoded)

@@ -7,12 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Flags, Floats, Integers
-from earmark.encoders import ENCODER
 from earmark.encoders.descriptions import Description
 from earmark.encoders.joining import in_order_of, joined_distances, joined_vectors
-from earmark.encoders.stored import vectors_of
 from earmark.expansion import augmented, neighbour_count
-from earmark.features.windows.stored import DIMENSIONS as ENCODED
+from earmark.neighbours.encoded import described_distances, encoded_summaries
 from earmark.neighbours.index import NAME, build, fit
 from earmark.neighbours.layout import CEPSTRAL_STEP
 from earmark.neighbours.methods import METHODS
@@ -78,7 +76,7 @@ class Collection:
     def distances(self, example: Summary | Description, method: str) -> Floats:
         """From `example` to every row. Its own row and those of removed recordings are infinitely far."""
         if isinstance(example, Description):
-            return self._described(example)
+            return _joined(list(described_distances(example, self.parts, self._slots)), np.float32)
         table = METHODS[method]
         if method == "default":
             own = place(example.tables[table], self.space)
@@ -113,26 +111,7 @@ class Collection:
 
     @cached_property
     def _encoded(self) -> tuple[Floats, Flags]:
-        """Each row's vector by the encoder, and whether it has one."""
-        pieces = [
-            index["summaries"][slots]
-            if (index := part.indexes[ENCODER])
-            else np.zeros((len(slots), ENCODED), np.float32)
-            for part, slots in zip(self.parts, self._slots, strict=True)
-        ]
-        vectors = np.vstack(pieces)
-        return vectors, np.vecdot(vectors, vectors) > 0.5
-
-    def _described(self, description: Description) -> Floats:
-        """From a description to every row: 0 for a score of 4, and 1 for 1. A row with no vector is infinitely far."""
-        distances = np.full(len(self.ids), np.inf, np.float32)
-        for part, slots, first in zip(self.parts, self._slots, self._offsets, strict=False):
-            if index := part.indexes[ENCODER]:
-                for at in range(0, len(slots), _CHUNK):
-                    means = index["means"][slots[at : at + _CHUNK]]
-                    scores = np.where(means.any(axis=1), description.scores(vectors_of(means)), -np.inf)
-                    distances[first + at :][: len(means)] = (4 - scores) / 3
-        return distances
+        return encoded_summaries(self.parts, self._slots)
 
     def nearest(
         self, like: Sequence[Summary | Description], unlike: Sequence[Summary], *, method: str, top: int, wanted: Flags
