@@ -15,4 +15,4 @@ def is_installed(extra: str) -> bool:
 def require(extra: str, purpose: str) -> None:
     """Raise an error that says how to install the extra, if it is missing."""
     if not is_installed(extra):
-        raise EarmarkError(f"{purpose} needs the extra `{extra}`: pip install 'earmark[{extra}]'")
+        raise EarmarkError(f"{purpose} needs the extra `{extra}`. Install it with `pip install 'earmark[{extra}]'`.")
