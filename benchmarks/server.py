@@ -140,7 +140,8 @@ def seek(folder: Path) -> Figures:
 def page(folder: Path) -> Figures:
     """The server's processor time for what the page asks for beside a search."""
     with serving(standard_library(folder)) as (address, server), client_of(address) as client:
-        longest = max(client.get("recordings").json(), key=lambda recording: recording["seconds"])["id"]
+        listed = client.get("recordings", params={"limit": 1000}).json()
+        longest = max(listed, key=lambda recording: recording["seconds"])["id"]
         sound, examples = f"recordings/{longest}", client.post("examples", json={"name": "benchmark"}).json()["id"]
 
         def mark(start: float) -> None:

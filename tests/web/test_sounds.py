@@ -148,6 +148,13 @@ def test_a_spectrogram_shows_a_hum_and_a_short_call_where_they_are(client):
     assert [50 + row, column] == pytest.approx([100 * heights["4000"], 75], abs=1.5)
 
 
+def test_a_faint_match_shows_beside_a_loud_sound(client):
+    clip = client.post("/api/clips", content=encoded(np.concatenate([noise(2) * 3, tone(4000, 2) / 300]))).json()["id"]
+    png = client.get(f"/api/clips/{clip}/spectrogram", params={"width": 40, "focus_start": 2.5}).content
+    picture = imread(io.BytesIO(png))[:, :, :3].sum(axis=2)
+    assert picture[:, 30].max() == pytest.approx(picture.max(), abs=0.1)
+
+
 @pytest.mark.parametrize("size", [{"width": 1, "height": 1}, {"width": 4000, "height": 1000}])
 def test_a_spectrogram_of_a_few_samples_has_the_size_asked_for(client, size):
     png = client.get("/api/recordings/2/spectrogram", params={"start": 1, "end": 1.002, **size}).content

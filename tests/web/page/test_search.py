@@ -134,6 +134,12 @@ def test_a_long_recording_keeps_its_zoom_from_part_to_part(page, studio):
 
 
 def test_other_barks_lead_and_one_recording_does_not_bury_the_rest(page, files):
+    def cut_short(route):
+        """As if that recording had more matches than are asked for at first."""
+        found = [match for match in route.fetch().json() if "night" in match["path"]]
+        route.fulfill(json=found, headers={"Earmark-More": "true"})
+
+    page.route("**/api/search?*", cut_short, times=1)
     upload(page, files / "bark.wav")
     expect(headings(page).first).to_contain_text("Similar passages")
     found = rows(page, "Similar passages")

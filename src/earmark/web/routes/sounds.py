@@ -85,9 +85,12 @@ def _add_routes(kind: str, finder: Any) -> None:
         end: Seconds | None = None,
         width: Annotated[int, Query(ge=1, le=4000)] = 1000,
         height: Annotated[int, Query(ge=1, le=1000)] = 200,
+        focus_start: Seconds = 0,
+        focus_end: Seconds = 1e9,
     ) -> Response:
-        """A picture of the sound from `start` to `end`."""
-        png = await unless_left(request, context.compute(spectrogram, source, start, end, width, height))
+        """A picture of the sound from `start` to `end`, with colours that suit the seconds in focus."""
+        draw = partial(spectrogram, source, start, end, width=width, height=height, focus=(focus_start, focus_end))
+        png = await unless_left(request, context.compute(draw))
         return Response(png, media_type="image/png")
 
     @router.get(f"{path}/audio", response_class=StreamingResponse, responses=_WAV, name=f"{kind}_audio")

@@ -45,8 +45,13 @@ SCALE = SpectrogramScale(
 )
 
 
-def spectrogram(source: Playable, start: float | None, end: float | None, width: int, height: int) -> bytes:
-    """A PNG. Each pixel has the highest level within it, so that a short call shows in a long stretch."""
+def spectrogram(
+    source: Playable, start: float | None, end: float | None, *, width: int, height: int, focus: tuple[float, float]
+) -> bytes:
+    """A PNG. Each pixel has the highest level within it, so that a short call shows in a long stretch.
+
+    The colours are fitted to the seconds in `focus`, so that a faint match shows beside a loud sound.
+    """
     from matplotlib.image import imsave
 
     start, end = source.bounds(start, end)
@@ -64,8 +69,10 @@ def spectrogram(source: Playable, start: float | None, end: float | None, width:
     # A tilt of 3 dB an octave makes pink noise even, so that wind and traffic do not outshine all above them.
     tilt = (edges[1:] + _TILT_CORNER_HERTZ) / 1000
     levels = 10 * np.log10((np.hstack(bands) * tilt).T + 1e-12)
-    top = max(levels.max(), -60)  # silence stays black
-    floor = top - np.clip(top - np.percentile(levels, _BACKGROUND_PERCENTILE), *_RANGE_DECIBELS)
+    first, last = np.clip((np.array(focus) - start) / (end - start) * width, 0, width - 1).astype(int)
+    focused = levels[:, first : max(first, last) + 1]
+    top = max(focused.max(), -60)  # silence stays black
+    floor = top - np.clip(top - np.percentile(focused, _BACKGROUND_PERCENTILE), *_RANGE_DECIBELS)
     imsave(png := io.BytesIO(), levels, vmin=floor, vmax=top, cmap="magma", origin="lower", format="png")
     return png.getvalue()
 

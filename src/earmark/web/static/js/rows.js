@@ -63,7 +63,7 @@ export class Row {
   constructor(result, { list, whole = false, marks, verdict, facts = [], tools, against, rated, lesson }) {
     const { recording, start, end } = result;
     Object.assign(this, { whole, marks: marks ?? (whole ? null : [result]) });
-    this.wave = new Waveform({ recording }, marks ? null : PICTURE);
+    this.wave = new Waveform({ recording }, marks ? null : { ...PICTURE, focus: { start, end } });
     this.wave.surface.addEventListener("click", (event) => player.play(this.sound, this.wave.timeAt(event)));
     this.sound = { recording, start, end, side: "result", show: (seconds) => this.wave.show(seconds) };
     if (against) this.sound.other = { ...against, other: this.sound };

@@ -4,16 +4,17 @@ import { pathOf, url } from "./api.js";
 import { h } from "./dom.js";
 import { library } from "./library.js";
 
-/** An image that stays unseen until it has loaded, and leaves the page if it cannot. */
-export function spectrogram(passage, { width, height }) {
+/** An image that stays unseen until it has loaded, and leaves the page if it cannot. Its colours suit `focus`. */
+export function spectrogram(passage, { width, height, focus }) {
   const { start, end } = passage;
+  const fitted = { focus_start: focus?.start, focus_end: focus?.end };
   return h("img.spectrogram", {
     alt: "",
     loading: "lazy",
     draggable: "false",
     onload: ({ target }) => target.classList.add("loaded"),
     onerror: ({ target }) => target.remove(),
-    src: url(`${pathOf(passage)}/spectrogram`, { start, end, width, height }),
+    src: url(`${pathOf(passage)}/spectrogram`, { start, end, width, height, ...fitted }),
   });
 }
 

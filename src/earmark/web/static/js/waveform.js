@@ -25,7 +25,7 @@ export class Waveform {
   end = 0;
   seconds = 0;
 
-  /** `picture` has the spectrogram's `width` and `height`, the most `seconds` that it spans, and `labelled`. */
+  /** `picture` has the options of `spectrogram`, the most `seconds` that it spans, and whether it is `labelled`. */
   constructor(source, picture) {
     Object.assign(this, { source, picture });
   }

@@ -1,6 +1,7 @@
 // The examples that go with one search. They are saved from the first mark on, so there is nothing to forget to save.
 
 import { get } from "../api.js";
+import { library } from "../library.js";
 import { isSamePassage } from "../passages.js";
 import { notify } from "../states.js";
 import { onChangeElsewhere } from "../tabs.js";
@@ -47,7 +48,8 @@ export class Lesson extends EventTarget {
   async #begun() {
     const { name, text, passage } = this.seed;
     this.set ??= await createSet(name, text);
-    if (passage && !this.set.examples.length) this.set = await addExample(this.set, passage, true);
+    const fits = passage && passage.end - passage.start <= library.limits.clip_seconds;
+    if (fits && !this.set.examples.length) this.set = await addExample(this.set, passage, true);
     return this.set;
   }
 

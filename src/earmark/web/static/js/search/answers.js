@@ -83,7 +83,7 @@ export class Answers {
     const deeper = Math.min(top * GROWTH, MOST_RESULTS);
     const lookOn = more && deeper > top && moreButton("results", "Look for more", deeper, this.#fetchMore);
     const like = this.subject.isClip ? "Other sounds that are like it" : "Sounds that fit";
-    const note = this.subject.isClip && !copies ? `${like}. It has no copy.` : like;
+    const note = this.subject.isClip && !copies ? `${like}. No copy was found.` : like;
     return [
       copies && this.#group("Copies", "The same recorded sound", copies, !passages && lookOn),
       passages && this.#group("Similar passages", note, passages, lookOn),
