@@ -44,8 +44,10 @@ def files(studio):
 def browser(tmp_path_factory):
     microphone = write(tmp_path_factory.mktemp("microphone") / "jingle.wav", JINGLE)
     flags = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}"]
+    flags += ["--use-fake-ui-for-media-stream", "--disable-gpu"]
+    program = installed("chromium-headless-shell", "chromium", "chromium-browser")  # the first is the lightest
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed("chromium", "chromium-browser"), args=flags)
+        yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
 @pytest.fixture

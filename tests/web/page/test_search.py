@@ -247,7 +247,6 @@ def test_failures_are_in_plain_words_and_offer_only_what_can_work(page, tmp_path
 
 
 def test_a_second_press_of_record_searches_for_the_take(page):
-    page.context.grant_permissions(["microphone"])
     page.goto("/")
     (record := page.locator(".sources button").last).click()
     expect(page.locator(".elapsed")).to_have_text(re.compile(r"0:0[5-9]|0:[1-5]"))
@@ -258,7 +257,7 @@ def test_a_second_press_of_record_searches_for_the_take(page):
 
 
 def test_a_refused_microphone_is_explained(page):
-    page.context.grant_permissions([])
+    page.add_init_script("navigator.mediaDevices.getUserMedia = () => Promise.reject({ name: 'NotAllowedError' })")
     page.goto("/")
     button(page, "Record").click()
     expect(page.locator(".failure")).to_contain_text("Allow it")

@@ -3,7 +3,7 @@
 const dialog = document.getElementById("keys");
 
 /** Give the focus to the row or the view around a control, so that Space plays and does not press that again. */
-export function release(control) {
+function release(control) {
   if (document.activeElement !== control || control.closest("dialog")) return;
   const around = control.parentElement.closest("[tabindex='-1']") ?? document.querySelector(".row.current");
   (around ?? document.querySelector("main")).focus({ preventScroll: true });

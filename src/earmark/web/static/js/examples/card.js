@@ -1,7 +1,7 @@
 // The card of a set of examples that is searched for: its name, and each example to be heard or taken out.
 
 import { url } from "../api.js";
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { library } from "../library.js";
 import { reusing } from "../paging.js";

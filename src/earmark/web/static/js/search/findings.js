@@ -4,7 +4,7 @@ import { request, url } from "../api.js";
 import { library } from "../library.js";
 import { PAGE } from "../paging.js";
 
-export const SIMILAR = 2.5;
+const SIMILAR = 2.5;
 export const MOST_RESULTS = 10_000;
 export const GROWTH = 4;
 const FIRST_RESULTS = 50;

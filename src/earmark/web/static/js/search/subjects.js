@@ -9,7 +9,7 @@ import { amend, clipParameters } from "../route.js";
 import { ClipCard } from "./clip.js";
 import { textCard, textOf } from "./typed.js";
 
-export const namesClip = ({ clip, file, sound, recording }) => Boolean(clip || file || sound || recording);
+const namesClip = ({ clip, file, sound, recording }) => Boolean(clip || file || sound || recording);
 export const namesSubject = (parameters) => namesClip(parameters) || parameters.examples || textOf(parameters);
 
 /** The card of the same clip is used again, if it is the `present` subject, so that choosing a part keeps its view. */
