@@ -37,6 +37,8 @@ class Material:
     voices: str = "fillets-ng-data-cs"
     absent: tuple[str, ...] = ("drascula-music",)
     chatter: tuple[str, ...] = ("asterisk-core-sounds-es-wav", "asterisk-core-sounds-ru-wav")
+    new_voices: tuple[str, ...] = ()
+    """The two whose digits are only asked for. By default the seed draws them."""
     data: Path = DATA
 
     def folder(self, trial: str) -> Path:

@@ -2,7 +2,18 @@
 
 from functools import partial
 
-from benchmarks.trials import airings, broadcast, collection, events, identify, neighbours, ratings, repeats, spoken
+from benchmarks.trials import (
+    airings,
+    broadcast,
+    collection,
+    events,
+    identify,
+    neighbours,
+    ratings,
+    repeats,
+    running,
+    spoken,
+)
 
 TRIALS = {
     "identify": identify.run,
@@ -12,6 +23,7 @@ TRIALS = {
     "collection": collection.run,
     "spoken": spoken.run,
     "typed": partial(spoken.run, typed=True),
+    "running": running.run,
     "events": events.run,
     "examples": partial(events.run, together=True),
     "drums": partial(events.run, name="drums"),

@@ -64,7 +64,7 @@ class Extractor:
 
 _FEATURES = Path(__file__).parent / "features"
 FRAMES = Extractor("frames", 1, "earmark.features.stored")
-VOICE = Extractor("voice", 1, "earmark.features.voice", _FEATURES / "voice.npz")
+VOICE = Extractor("voice", 2, "earmark.features.voice", _FEATURES / "voice.npz")
 PEAKS = Extractor("peaks", 1, "earmark.copies.stored")
 NEIGHBOURS = Extractor("neighbours", 1, "earmark.neighbours.stored")
 WINDOWS = Extractor("windows", 1, "earmark.features.windows.stored", _FEATURES / "windows" / "network.npz")

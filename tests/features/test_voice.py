@@ -68,18 +68,31 @@ def test_narrow_band_matches_wide_band():
 def test_blocks_give_what_the_whole_gives():
     sound = music(6) * np.repeat(10 ** np.random.default_rng(0).uniform(-3, 0, 30), RATE // 5)
     np.testing.assert_allclose(codes_of(sound, frames=20), codes_of(sound), atol=1)
-    assert (sum(voice.DILATIONS) + voice.LEVEL_STEPS) * STEP_FRAMES <= MARGIN_FRAMES
+    assert (voice.CONTEXT_STEPS + voice.LEVEL_STEPS) * STEP_FRAMES <= MARGIN_FRAMES
 
 
 def test_the_network_is_its_plain_twin():
-    levels, weights = np.random.default_rng(0).normal(size=(9, 64)).astype(np.float32), voice._weights()
-    hidden = levels
-    for layer, dilation in enumerate(voice.DILATIONS):
-        padded = np.pad(hidden, [(dilation, dilation), (0, 0)])
-        taps = np.array([padded[step : step + 2 * dilation + 1 : dilation].ravel() for step in range(9)])
-        hidden = np.maximum(taps @ weights[f"weight_{layer}"] + weights[f"bias_{layer}"], 0) + (hidden if layer else 0)
-    expected = hidden @ weights["weight_out"] + weights["bias_out"]
+    levels, weights = np.random.default_rng(0).normal(size=(25, 64)).astype(np.float32), voice._weights()
+
+    def layer(name, row):
+        return row @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+    def hidden(blocks, step):
+        if not blocks:
+            return layer("first", levels[step - 1 : step + 2].ravel()).clip(0)
+        block, reach = blocks - 1, voice.DILATIONS[blocks - 1]
+        seen = np.array([hidden(block, step + shift) for shift in (-reach, 0, reach)])
+        inner = layer(f"widen.{block}", (seen * weights["taps"][block]).sum(axis=0)).clip(0)
+        return seen[1] + layer(f"narrow.{block}", inner)
+
+    steps = range(voice.CONTEXT_STEPS, 25 - voice.CONTEXT_STEPS)
+    expected = [layer("out", hidden(len(voice.DILATIONS), step)) for step in steps]
     np.testing.assert_allclose(voice.network(levels, weights), expected, rtol=1e-3, atol=1e-3)
+
+
+def test_a_tightly_cut_word_is_heard_as_it_is_between_silences():
+    word = say("aia", seconds=0.48)
+    assert apart(codes_of(word), codes_of(np.pad(word, 6400))[10:-10]).mean() < 0.1
 
 
 def test_a_word_finds_itself_in_a_higher_and_slower_voice():

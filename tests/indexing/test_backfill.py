@@ -13,6 +13,7 @@ from earmark.analysis import EXTRACTORS, Extractor
 from earmark.audio import RATE
 from earmark.indexing import run as runs
 from earmark.indexing import worker
+from earmark.passages.candidates import rows_of, step_offsets
 from earmark.storage import compaction
 from earmark.storage.coverage import Incomplete
 from earmark.storage.parts import Indexer
@@ -136,7 +137,13 @@ def test_voice_rows_line_up_in_a_part_where_some_are_lacking(before, monkeypatch
     expected = passages(Library(), model="speech", under=tmp_path / "here")
     revise(monkeypatch, "voice")
     Library().add(tmp_path / "here")
-    assert passages(Library(), model="speech", under=tmp_path / "here") == expected
+    assert passages(Library(), model="speech", under=tmp_path / "here").keys() == expected.keys()
+    (part,) = Library().store.snapshot().parts()
+    has_voice, offsets = part.having("voice").wanted, step_offsets(part.tables)
+    assert 0 < has_voice.sum() < len(has_voice)
+    for slot in np.flatnonzero(has_voice):
+        rows = rows_of(part.tables)["voice"].take(np.arange(offsets[slot], offsets[slot + 1]), axis=0)
+        np.testing.assert_array_equal(rows, part.tables["voice"][slot])
 
 
 def test_a_stale_voice_leaves_the_stored_passage_index_in_use(before, monkeypatch):

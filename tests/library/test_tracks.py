@@ -140,7 +140,8 @@ def test_ratings_tell_the_tracks_apart(library, tmp_path):
     with TestClient(create_app(library), "http://127.0.0.1:8440") as client:
         for other in (1, 3):
             client.put("/api/ratings", json={"a": sides[2], "b": sides[other], "score": other}).raise_for_status()
-        assert [rating["b"] for rating in client.get("/api/ratings").json()] == [sides[1], sides[3]]
+        rated = [rating["b"] for rating in client.get("/api/ratings").json()]
+        assert [{field: side[field] for field in sides[1]} for side in rated] == [sides[1], sides[3]]
         (tmp_path / "ratings.csv").write_bytes(client.get("/api/ratings.csv").content)
     for rating in read_ratings([tmp_path / "ratings.csv"]):
         heard = [read(side.path) for side in (rating.pair.a, rating.pair.b)]

@@ -27,9 +27,9 @@ def pairs(sounds, nearest, furthest, seed=0):
 
 def rated_results(rate):
     """Ten near results for each of 15 clips, with the scores that `rate` gives, and far pairs that are unrated."""
-    results = pairs(RESULTS, 0.2, 0.7)
+    results = pairs(RESULTS, 0.3, 1.05)
     rated = replace(results, scores=rate(results), sets=np.zeros(len(results), int))
-    return rated + pairs(RESULTS.ravel()[unrated.draw(rated)], 0.8, 1.4, seed=1)
+    return rated + pairs(RESULTS.ravel()[unrated.draw(rated)], 1.2, 2.1, seed=1)
 
 
 def adapted(examples):
@@ -90,4 +90,4 @@ def test_new_weights_that_tie_are_kept_only_where_many_results_are_rated_unlike(
         unbeatable = replace(cross_validate(lambda _: SPEECH, examples), error=0)
         return adapt(examples, SPEECH, unbeatable, may_add=True, miss_rate=MISS_RATE).learned
 
-    assert (learned(0.45), learned(0.6)) == ("weights and scale", "nothing")
+    assert (learned(0.67), learned(0.9)) == ("weights and scale", "nothing")

@@ -8,6 +8,7 @@ from earmark.audio import RATE
 from earmark.clips import read_sound
 from earmark.perception.speech import is_speech
 from tests import sounds
+from tests.animals import yaps
 from tests.features.test_voice import say
 from tests.notes import note
 
@@ -17,6 +18,11 @@ DATA = Path(os.environ.get("EARMARK_DATA", "absent"))
 def test_notes_music_and_noise_are_not_speech():
     clips = [note(130), note(220, attack=0.1, seconds=0.3), sounds.music(3), sounds.noise(1), sounds.noise(0.02)]
     assert not any(is_speech(read_sound((clip, RATE)).features) for clip in clips)
+
+
+def test_yelps_are_not_speech_but_a_high_voice_is():
+    assert not is_speech(read_sound((yaps(9), RATE)).features)
+    assert is_speech(read_sound((say("uai", hertz=300, formant_scale=1.2), RATE)).features)
 
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="needs $EARMARK_DATA")

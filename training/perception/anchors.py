@@ -38,19 +38,19 @@ def joined(groups: list[Examples]) -> Examples:
     return sum(groups[1:], groups[0])
 
 
-def best_passage(library: earmark.Library, clip: Stretches, model: Model) -> Stretches:
-    """What a search with no threshold puts first."""
+def passage_at(library: earmark.Library, clip: Stretches, model: Model, rank: int) -> Stretches:
+    """What a search with no threshold puts at this rank, counted from 1."""
     snapshot = library.store.snapshot()
-    found = Search(snapshot.parts(), Target([clip]), model, earmark.Cascade(), 10).run(1, lambda *_: None)
-    span = found[0].span
+    found = Search(snapshot.parts(), Target([clip]), model, earmark.Cascade(), max(rank, 10)).run(1, lambda *_: None)
+    span = found[rank - 1].span
     whole = Stretches.whole(snapshot.tables(span.recording))
     return Stretches.cut(whole.tables, np.array([span.start]), np.array([span.stop]))
 
 
-def chance(material: Material, model: Model) -> list[Examples]:
-    """For each length, unrelated clips with the passage of the library that is most like each."""
+def chance(material: Material, model: Model, rank: int) -> list[Examples]:
+    """For each length, unrelated clips with the passage of the library that is `rank`-th most like each."""
     clips = ([features(clip) for clip in material.clips(*asked)] for asked in zip(SECONDS, CLIPS, strict=True))
-    return [constructed(((c, best_passage(material.library, c, model)) for c in group), 1) for group in clips]
+    return [constructed(((c, passage_at(material.library, c, model, rank)) for c in group), 1) for group in clips]
 
 
 def copies(material: Material) -> Examples:

@@ -18,13 +18,13 @@ from earmark.features.voice import WEIGHTS_PATH
 from training.folders import CACHE
 from training.voice import corpus, sources, teacher
 from training.voice.augment import Augmenter, spectra
-from training.voice.student import Phase, Student, train
+from training.voice.student import Student, train
 from training.voice.targets import targets
 
-PHASES = (Phase(10_000, rate=0.006, temperature=0.15), Phase(30_000, rate=0.004, temperature=0.1))
+UPDATES = 18_000
 
 
-def heard(source: sources.Source, folder: Path) -> Arrays:
+def heard(source: corpus.Source, folder: Path) -> Arrays:
     """A source's stream, with what the teacher `heard`."""
 
     def listen() -> Arrays:
@@ -38,21 +38,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cache", type=Path, default=CACHE / "voice", help="keeps 4 GB of sound and teacher's rows")
     parser.add_argument("--output", type=Path, default=WEIGHTS_PATH)
-    parser.add_argument("--share", type=float, default=1, help="of the updates, for a quick try")
+    parser.add_argument("--updates", type=int, default=UPDATES, help="fewer give a quick try")
     options = parser.parse_args()
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # the order of a sum, and so the weights, would depend on the number of cores
     torch.set_flush_denormal(True)
 
     speech = [heard(source, options.cache) for source in sources.SPEECH_MINUTES]
     streams = speech + [corpus.stream(source, options.cache) for source in sources.OTHER]
     pauses = np.concatenate([corpus.pauses(stream) for stream in streams])
-    speech_steps = sum(len(stream["heard"]) for stream in speech)
-    wanted = targets(speech, pauses[:speech_steps])
-    power = torch.cat([spectra(stream["samples"]) for stream in streams])
-    student, augmenter = Student(), Augmenter(power, torch.tensor(pauses), speech_steps)
-    for phase in PHASES:
-        train(student, augmenter, wanted, phase._replace(updates=max(round(phase.updates * options.share), 1)))
-    np.savez(options.output, allow_pickle=False, **student.weights())
+    takes = np.cumsum([0, *np.concatenate([np.diff(stream["offsets"]) for stream in speech])])
+    wanted = targets(speech, pauses[: takes[-1]])
+    power = np.concatenate([spectra(stream["samples"]) for stream in streams])
+    student = Student()
+    for progress in train(student, Augmenter(power, pauses, takes), wanted, options.updates):
+        np.savez(options.output, allow_pickle=False, **student.weights())
+        print(progress, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
-"""Crops of the training sound as other throats, rooms and microphones would give them. All of it works on spectra."""
+"""Words and phrases of the training sound as other throats, rooms and microphones would give them.
+
+A batch is one stretch of sound, made of pieces with and without pauses between them. All of it works on spectra.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
+from scipy.signal import lfilter
 
-from earmark.arrays import Array
+from earmark.arrays import Array, Flags, Floats, Integers
 from earmark.features.banks import triangles
 from earmark.features.blocks import HERTZ, HOP_SECONDS, STEP_FRAMES, blocks
 from earmark.features.voice import BANDS, EDGES, relative_levels
@@ -15,117 +17,138 @@ from training.voice.corpus import LEVEL
 SPEECH, OTHER, PAUSE = range(3)
 BINS = 160  # 5 kHz, for the widest warp
 WARP = 0.2  # natural logarithm; a woman's formants lie about 0.17 above a man's
-SPEECH_ROWS = 0.84
-HELD_ROWS = 0.03  # speech slowed until its vowels are held, which stands in for singing
+WORD_STEPS = 32  # a take that is no longer than this is a word or two
+PIECE_STEPS = (6, 50)  # of a piece of running sound, from a short word to a phrase
+SHORTEST_WORD_STEPS = 5
+# The shares of pieces that are a whole word, part of running speech, speech slowed until its vowels are held (which
+# stands in for singing), and another sound.
+SHARES = (0.44, 0.42, 0.025, 0.115)
+_CENTRES = EDGES[1:-1].astype(np.float32)
 
 
 class Batch(NamedTuple):
-    """Each has (crops, steps) as its first axes."""
+    """Each has a row for each step."""
 
-    levels: Tensor
-    steps: Tensor
-    """The step of `power` that each one came from."""
-    kinds: Tensor
+    levels: Floats
+    steps: Integers
+    """The step of the training sound that each one came from."""
+    kinds: Integers
     """`SPEECH`, `OTHER` or `PAUSE`."""
 
 
-def spectra(samples: Array) -> Tensor:
-    """A stream's power spectra: bfloat16 (frames, BINS)."""
+def spectra(samples: Array) -> Floats:
+    """A stream's power spectra: (frames, BINS)."""
     chunks = (np.asarray(part / LEVEL, np.float32) for part in np.array_split(samples, len(samples) // 2**20 + 1))
-    return torch.cat([torch.tensor(block.emphasised[block.core, :BINS]).bfloat16() for block in blocks(chunks)])
+    return np.concatenate([block.emphasised[block.core, :BINS] for block in blocks(chunks)])
 
 
 class Augmenter:
-    """Draws batches from `power`, whose steps up to `speech_steps` are speech."""
+    """Draws batches from `power`. `takes` bounds the takes of speech, in steps, and other sound follows them."""
 
-    def __init__(self, power: Tensor, pauses: Tensor, speech_steps: int) -> None:
-        self._power, self._pauses = power, pauses
-        self._speech, self._other = torch.arange(speech_steps), torch.arange(speech_steps, len(pauses))
-        random = np.random.default_rng(0)
-        warps = random.uniform(-WARP, WARP, (512, 1)) + random.normal(0, 0.025, (512, 4))
+    def __init__(self, power: Floats, pauses: Flags, takes: Integers) -> None:
+        self._power, self._pauses, self._speech_steps = power, pauses, int(takes[-1])
+        self._words = np.column_stack([takes[:-1], takes[1:]])[np.diff(takes) <= WORD_STEPS]
+        self._random = random = np.random.default_rng(0)
+        warps = random.uniform(-WARP, WARP, (512, 1)) + random.normal(0, 0.03, (512, 4))
         knots = np.linspace(EDGES[0], EDGES[-1], 4)
-        banks = [triangles(EDGES * np.exp(np.interp(EDGES, knots, warp)), HERTZ[:BINS]) for warp in warps]
-        self._banks = torch.tensor(np.array(banks)).bfloat16()
-        hiss = spectra(random.normal(0, LEVEL, 2**21)).float() @ torch.tensor(triangles(EDGES, HERTZ[:BINS]))
+        self._banks = [triangles(EDGES * np.exp(np.interp(EDGES, knots, warp)), HERTZ[:BINS]) for warp in warps]
+        hiss = spectra(random.normal(0, LEVEL, 2**22)) @ triangles(EDGES, HERTZ[:BINS])
         self._hiss = hiss / hiss.mean(0)
+        self._speech_band = ((HERTZ[:BINS] < EDGES[-1]) / (0.05 + HERTZ[:BINS] / 2000) ** 2).astype(np.float32)
 
-    def batch(self, crops: int, steps: int) -> Batch:
-        """Crops of one length. Their ends are the ends of the sound, as with a clip that was cut from a recording."""
-        spoken, held = round(crops * SPEECH_ROWS), round(crops * HELD_ROWS)
-        tempo = _uniform(-0.3, 0.5, crops).exp()  # most of the words were said slowly, for children
-        tempo[spoken : spoken + held] = _uniform(0.05, 0.15, held)
-        firsts = torch.cat([_choose(self._speech, spoken + held), _choose(self._other, crops - spoken - held)])
-        bands, sources = self._bands(firsts, tempo, steps)
-        kinds = torch.where(torch.arange(crops) < spoken, SPEECH, OTHER)[:, None].expand(crops, steps)
+    def batch(self, steps: int) -> Batch:
+        """The first `steps` of pieces that follow each other."""
+        pieces, total = [], 0
+        while total < steps:
+            pieces.append(self._piece())
+            total += len(pieces[-1][1])
+        bands, sources, kinds = (np.concatenate(column) for column in zip(*pieces, strict=True))
+        numbers = np.repeat(np.arange(len(pieces)), [len(piece[1]) for piece in pieces])
+        cut, of_frames = sources < 0, numbers.repeat(STEP_FRAMES)
+        bands = self._reverberated(bands, of_frames) + self._background(of_frames, kinds.repeat(STEP_FRAMES))
+        bands = self._recorded(bands, of_frames)
+        # A clip is heard between two silences, whatever noise it has itself.
+        bands[(cut & self._chance(0.4, numbers)).repeat(STEP_FRAMES)] = 0
+        kinds = np.where(cut | self._pauses[sources], PAUSE, kinds)
+        return Batch(relative_levels(bands)[:steps], sources[:steps], kinds[:steps])
 
-        # A word that had other words around it may have a pause there instead.
-        place = torch.arange(steps)
-        lead, tail = (_uniform(0, 0.45 * steps, crops, 1) * _chance(0.15, crops, 1) for _ in range(2))
-        cut = (place + 1 < lead) | (place > steps - tail) | _chance(0.01, crops, 1).bool()
-        kinds = torch.where(cut | self._pauses[sources], PAUSE, kinds)
-        level = bands.sum(2).mean(1)[:, None, None] + 1e-6
-        bands = _reverberated(bands * ~cut.repeat_interleave(STEP_FRAMES, 1)[..., None])
-        bands = bands + level * self._background(crops, steps, spoken)
-        return Batch(torch.from_numpy(relative_levels(_recorded(bands).numpy())), sources, kinds)
+    def _piece(self) -> tuple[Floats, Integers, Integers]:
+        """Its bands at a mean power of 1, and the source and kind of each step. A pause after it has the source -1."""
+        random = self._random
+        form = int(np.searchsorted(np.cumsum(SHARES), random.random()))
+        if form == 0:
+            first, stop = self._word()
+            steps = max(round((stop - first) / STEP_FRAMES / np.exp(random.uniform(-0.1, 0.65))), SHORTEST_WORD_STEPS)
+        else:
+            steps = int(np.exp(random.uniform(*np.log(PIECE_STEPS))))
+            tempo = random.uniform(0.05, 0.15) if form == 2 else np.exp(random.uniform(-0.3, 0.4))
+            low, high = (self._speech_steps, len(self._pauses)) if form == 3 else (0, self._speech_steps)
+            first = random.uniform(low, high - 2 * steps) * STEP_FRAMES
+            stop = first + tempo * steps * STEP_FRAMES
+        pace = np.exp(0.25 * self._curve(2 * STEP_FRAMES * steps, 6)).cumsum()
+        times = first + (stop - first - 0.01) * pace / pace[-1]  # two for each frame, so that haste skips no burst
+        power = self._power[times.astype(np.int64)].reshape(-1, 2, BINS).sum(axis=1)
+        bands = power @ self._banks[random.integers(len(self._banks))]
+        pause = random.integers(1, 8) if random.random() < (0.85 if form == 0 else 0.4) else 0
+        sources = np.r_[times[STEP_FRAMES :: 2 * STEP_FRAMES].astype(np.int64) // STEP_FRAMES, [-1] * pause]
+        padded = np.zeros((len(sources) * STEP_FRAMES, BANDS), np.float32)
+        padded[: len(bands)] = bands * (len(bands) / (bands.sum() + 1e-9))
+        return padded, sources.astype(np.int64), np.full(len(sources), SPEECH if form < 2 else OTHER)
 
-    def _bands(self, firsts: Tensor, tempo: Tensor, steps: int) -> tuple[Tensor, Tensor]:
-        pace = tempo[:, None] * (0.15 * _curves(len(firsts), steps * STEP_FRAMES, steps // 3 + 2)).exp()
-        times = firsts[:, None] * STEP_FRAMES + torch.rand(len(firsts), 1) + pace.cumsum(1)
-        times = times.clamp(max=len(self._power) - 1)
-        power = self._power.index_select(0, times.long().ravel()).view(len(firsts), -1, BINS)
-        middles = times.view(len(firsts), steps, STEP_FRAMES).mean(2) / STEP_FRAMES
-        return (power @ _choose(self._banks, len(firsts))).float(), middles.long()
+    def _word(self) -> tuple[float, float]:
+        """The frames of a word. People cut clips tightly, and then a weak consonant at either end is lost."""
+        first, stop = self._words[self._random.integers(len(self._words))] * STEP_FRAMES
+        energy = self._power[first:stop] @ self._speech_band
+        loud = np.flatnonzero(energy >= energy.max() * _power(-self._random.uniform(18, 50)))
+        return first + loud[0], first + loud[-1] + 1
 
-    def _background(self, crops: int, steps: int, spoken: int) -> Tensor:
-        """Coloured hiss, and under some of the speech another sound, for a foreground of power 1."""
-        frames = torch.randint(len(self._hiss) - steps * STEP_FRAMES, (crops, 1)) + torch.arange(steps * STEP_FRAMES)
-        colour = _power(6 * _curves(crops, BANDS, 4) + _uniform(-10, 25, crops, 1) * torch.linspace(0, 1, BANDS))
-        colour *= _power(_uniform(-60, -10, crops, 1)) / colour.sum(1, keepdim=True)
-        noise = self._hiss[frames] * colour[:, None]
-        count = spoken // 8
-        under, _ = self._bands(_choose(self._other, count), torch.ones(count), steps)
-        noise[:count] += under / (under.sum(2).mean(1)[:, None, None] + 1e-6) * _power(_uniform(-25, -6, count, 1, 1))
-        return noise
+    def _reverberated(self, bands: Floats, pieces: Integers) -> Floats:
+        decay = _power(-60 * HOP_SECONDS / self._random.uniform(0.15, 0.8))
+        echoes = lfilter([0, decay], [1, -decay], bands + 1e-12, axis=0).astype(np.float32)
+        echoes *= np.exp(0.5 * self._random.standard_normal(bands.shape, np.float32))
+        return bands + echoes * (_power(self._uniform(-22, -5, pieces)) * self._chance(0.25, pieces))[:, None]
 
+    def _background(self, pieces: Integers, kinds: Integers) -> Floats:
+        """Coloured hiss, and under some of the speech another sound."""
+        count, frames, random = pieces[-1] + 1, len(pieces), self._random
+        colour = _power(6 * self._colours(count, 4) + random.uniform(-10, 25, (count, 1)) * np.linspace(0, 1, BANDS))
+        colour *= _power(random.uniform(-55, -10, (count, 1))) / colour.sum(1, keepdims=True)
+        first = random.integers(len(self._hiss) - frames)
+        noise = self._hiss[first : first + frames] * colour[pieces]
+        first = random.integers(self._speech_steps * STEP_FRAMES, len(self._power) - frames)
+        under = self._power[first : first + frames] @ self._banks[0]
+        levels = (np.bincount(pieces, under.sum(1)) / np.bincount(pieces) + 1e-6)[pieces]
+        gains = _power(self._uniform(-25, -6, pieces)) * self._chance(0.12, pieces) * (kinds == SPEECH) / levels
+        return noise + under * gains.astype(np.float32)[:, None]
 
-def _reverberated(bands: Tensor) -> Tensor:
-    crops, frames, _ = bands.shape
-    count = crops // 4
-    chosen = torch.randperm(crops)[:count]
-    lags = torch.arange(frames)[:, None] - torch.arange(frames)
-    decay = _power(-60 * HOP_SECONDS * lags.clamp(min=0) / _uniform(0.15, 0.8, count, 1, 1)) * (lags > 0)
-    echoes = (decay * (decay > 1e-6)) @ bands[chosen] * _power(_uniform(-22, -5, count, 1, 1))
-    bands[chosen] += echoes * (0.5 * torch.randn_like(echoes)).exp()
-    return bands
+    def _recorded(self, bands: Floats, pieces: Integers) -> Floats:
+        """Through a microphone with its own colour and band limits, at a changing gain, with more or less contrast."""
+        count, random = pieces[-1] + 1, self._random
+        colour_db = 4 * self._colours(count, 3) + 3 * self._colours(count, 9) + random.normal(0, 0.7, (count, BANDS))
+        low_cut, high_cut = random.random((2, count, 1)) < 0.25
+        passed = 1 / (1 + (random.uniform(100, 400, (count, 1)) * low_cut / _CENTRES) ** 6)
+        passed /= 1 + (_CENTRES / random.uniform(2800, 3800, (count, 1)) * high_cut) ** 30
+        gain = _power(2.5 * self._curve(len(pieces), 8) + self._uniform(-5, 5, pieces))
+        coloured = bands * (_power(colour_db) * passed).astype(np.float32)[pieces] * gain[:, None]
+        return np.asarray(coloured ** self._uniform(0.85, 1.15, pieces)[:, None], np.float32)
 
+    def _curve(self, length: int, spacing: int) -> Array:
+        """A random broken line with a spread of about 1."""
+        knots = self._random.standard_normal(length // spacing + 2)
+        return np.interp(np.arange(length) / spacing, np.arange(len(knots)), knots)
 
-def _recorded(bands: Tensor) -> Tensor:
-    """Through a microphone with its own colour and band limits, at a changing gain, with more or less contrast."""
-    crops, frames, _ = bands.shape
-    centres = torch.tensor(EDGES[1:-1], dtype=torch.float32)
-    colour_db = 4 * _curves(crops, BANDS, 3) + 3 * _curves(crops, BANDS, 9) + 0.7 * torch.randn(crops, BANDS)
-    passed = 1 / (1 + (_uniform(100, 400, crops, 1) * _chance(0.25, crops, 1) / centres) ** 6)
-    passed /= 1 + (centres / _uniform(2800, 3800, crops, 1) * _chance(0.25, crops, 1)) ** 30
-    gain = _power(2.5 * _curves(crops, frames, frames // 8 + 2))
-    return (bands * (_power(colour_db) * passed)[:, None] * gain[..., None]) ** _uniform(0.85, 1.15, crops, 1, 1)
+    def _colours(self, count: int, knots: int) -> Array:
+        """Such lines across the bands: (count, BANDS)."""
+        shapes = np.maximum(1 - np.abs(np.linspace(0, knots - 1, BANDS) - np.arange(knots)[:, None]), 0)
+        return self._random.standard_normal((count, knots)) @ shapes
 
+    def _uniform(self, low: float, high: float, pieces: Integers) -> Floats:
+        """One draw for each piece, repeated for its rows."""
+        return self._random.uniform(low, high, pieces[-1] + 1).astype(np.float32)[pieces]
 
-def _curves(count: int, length: int, knots: int) -> Tensor:
-    """Random broken lines with a spread of about 1: (count, length)."""
-    return torch.nn.functional.interpolate(torch.randn(1, count, knots), length, mode="linear", align_corners=True)[0]
-
-
-def _choose(options: Tensor, count: int) -> Tensor:
-    return options[torch.randint(len(options), (count,))]
-
-
-def _uniform(low: float, high: float, *shape: int) -> Tensor:
-    return low + (high - low) * torch.rand(shape)
-
-
-def _chance(share: float, *shape: int) -> Tensor:
-    return (torch.rand(shape) < share).float()
+    def _chance(self, share: float, pieces: Integers) -> Flags:
+        return self._uniform(0, 1, pieces) < share
 
 
-def _power(decibels: Tensor) -> Tensor:
-    return torch.exp(decibels * (np.log(10) / 10))
+def _power(decibels: Array | float) -> Floats:
+    return np.exp(np.float32(np.log(10) / 10) * np.asarray(decibels, np.float32))

@@ -1,14 +1,19 @@
 """A source's takes, trimmed, levelled and joined into one stream, voice after voice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import binary_opening
+from scipy.signal import resample_poly
 
-from earmark.arrays import Arrays, Flags, Floats
+from earmark.arrays import Array, Arrays, Flags, Floats
+from earmark.audio import RATE
 from earmark.features.blocks import HOP, STEP_FRAMES, STEP_SECONDS
-from training.voice.sources import Source
+
+Take = tuple[str, Floats]
+"""The name of a voice, and samples at 16 kHz."""
+Source = Callable[[], Iterator[Take]]
 
 STEP = STEP_FRAMES * HOP
 TRIM_DB = 35
@@ -63,6 +68,10 @@ def pauses(stream: Arrays) -> Flags:
     power = np.concatenate([chunk.astype(np.float32).var(axis=1) for chunk in chunks])
     peaks = np.repeat(np.maximum.reduceat(power, stream["offsets"][:-1]), np.diff(stream["offsets"]))
     return np.asarray(binary_opening(power < peaks * 10 ** (-PAUSE_DB / 10), np.ones(PAUSE_STEPS)))
+
+
+def resampled(samples: Array, rate: int) -> Floats:
+    return np.asarray(resample_poly(samples.astype(np.float32), RATE, rate), np.float32)
 
 
 def _audible(samples: Floats) -> bool:

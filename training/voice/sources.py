@@ -8,29 +8,20 @@ import io
 import struct
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import soundfile
-from huggingface_hub import hf_hub_download
-from piper import PiperVoice
-from scipy.signal import resample_poly
-from transformers import WhisperTokenizer
 
-from earmark.arrays import Array, Floats
-from earmark.audio import RATE
+from earmark.arrays import Floats
 from earmark.audio.decoder import read
 from earmark.errors import AudioError
 from training.debian import audio_files, debian
-
-Take = tuple[str, Floats]
-Source = Callable[[], Iterator[Take]]
+from training.voice.corpus import Source, Take, resampled
+from training.voice.synthesis import flite, piper
 
 GAME_RATE = 11025
-WORDS = 1200
-NUMBERS = "zero one two three four five six seven eight nine ten won too for fore ate"  # the `spoken` trial's words
 MUSIC = "blobwars-data btanks-data extremetuxracer-data hyperrogue-music planetblupi-music-ogg supertux-data"
 MUSIC += " ufoai-music warzone2100-music xmoto-data fretsonfire-songs-muldjord"
 EFFECTS = "hydrogen-drumkits lmms-common sonic-pi-samples ufoai-sound lincity-ng-data"
@@ -45,7 +36,7 @@ def amazon_queen() -> Iterator[Take]:
         if ".SB" in name and "SSSS" not in name:  # those are effects
             hero = name.startswith("JOE") or name[6] == "J"
             voice = "hero" if hero else name[:3] if name[0] == "C" else name[:2]
-            yield f"queen/{voice}", _resampled(*soundfile.read(io.BytesIO(archive[offset : offset + size])))
+            yield f"queen/{voice}", resampled(*soundfile.read(io.BytesIO(archive[offset : offset + size])))
 
 
 def steel_sky() -> Iterator[Take]:
@@ -97,28 +88,10 @@ def hedgewars() -> Iterator[Take]:
         yield f"hedgewars/{path.parent.name}", samples
 
 
-def flite() -> Iterator[Take]:
-    """Common English words, each by four synthetic voices."""
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "word.wav")
-        for voice in ("awb", "rms", "slt", "kal16"):
-            for word in _common_words():
-                subprocess.run(["flite", "-voice", voice, "-t", word, "-o", path], check=True)
-                yield f"flite/{voice}", _resampled(*soundfile.read(path))
-
-
-def piper() -> Iterator[Take]:
-    """The same words by two neural voices."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # words are too short to gain from more
-    for name in ("john", "ljspeech"):
-        file = f"en/en_US/{name}/medium/en_US-{name}-medium.onnx"
-        model, settings = (hf_hub_download("rhasspy/piper-voices", file + suffix) for suffix in ("", ".json"))
-        voice = PiperVoice.load(model, settings)
-        voice.session = onnxruntime.InferenceSession(model, options)
-        for word in _common_words():
-            chunk = next(iter(voice.synthesize(f"{word}.")))
-            yield f"piper/{name}", _resampled(chunk.audio_float_array, chunk.sample_rate)
+def qabcs() -> Iterator[Take]:
+    """Single words for children, by a voice for each language."""
+    for path, samples in _decoded(p for p in audio_files(debian("qabcs-data")) if p.parent.name == "words"):
+        yield f"qabcs/{path.parents[2].name}", samples
 
 
 def music() -> Iterator[Take]:
@@ -140,18 +113,10 @@ def effects() -> Iterator[Take]:
 
 # The most that is taken from one voice. `steel_sky` is a whole cast under one name.
 SPEECH_MINUTES: dict[Source, float] = {
-    amazon_queen: 15, tuxpaint: 10, flite: 15, ktuberling: 5, hedgewars: 5, steel_sky: 80, klettres: 2, drascula: 15,
-    piper: 15,
+    amazon_queen: 15, tuxpaint: 10, ktuberling: 5, hedgewars: 5, steel_sky: 120, klettres: 2, drascula: 25, qabcs: 5,
+    flite: 20, piper: 25,
 }  # fmt: skip
 OTHER = (music, effects)
-
-
-def _common_words() -> list[str]:
-    """Whisper's vocabulary is in order of frequency, and a dictionary tells its words from its pieces."""
-    tokens = WhisperTokenizer.from_pretrained("openai/whisper-base").batch_decode([[i] for i in range(6000)])
-    dictionary = set((debian("wamerican-small") / "usr/share/dict/american-english-small").read_text().split())
-    words = [token[1:] for token in tokens if token.startswith(" ") and 3 < len(token) < 9]
-    return [word for word in words if word in dictionary and word not in NUMBERS.split()][:WORDS]
 
 
 def _decoded(paths: Iterable[Path], **span: float) -> Iterator[tuple[Path, Floats]]:
@@ -161,8 +126,4 @@ def _decoded(paths: Iterable[Path], **span: float) -> Iterator[tuple[Path, Float
 
 
 def _unsigned_bytes(data: bytes) -> Floats:
-    return _resampled(np.frombuffer(data, np.uint8) / 128 - 1, GAME_RATE)
-
-
-def _resampled(samples: Array, rate: int) -> Floats:
-    return np.asarray(resample_poly(samples.astype(np.float32), RATE, rate), np.float32)
+    return resampled(np.frombuffer(data, np.uint8) / 128 - 1, GAME_RATE)

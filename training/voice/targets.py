@@ -16,7 +16,7 @@ from earmark.arrays import Array, Arrays, Flags, Integers
 
 COMPONENTS = 256
 DIRECTIONS = 96
-ASKED, OFFERED = 90_000, 200_000  # steps that look for a partner, and steps among which they look
+ASKED, OFFERED = 50_000, 120_000  # steps that look for a partner, and steps among which they look
 KEPT_SHARE = 0.6  # of each voice's pairs, the nearest
 REACH = 2  # steps to either side that help to choose a partner, and are then paired too
 _MEAN_STEPS = 1500  # a minute: some sources do not say where the speaker changes
@@ -24,7 +24,7 @@ _ONE_CAST = "queen/"  # these voices are scenes, and the same actors return in t
 
 
 def targets(streams: Sequence[Arrays], pauses: Flags) -> Tensor:
-    """For the steps of all streams, which have `heard`: bfloat16 (steps, DIRECTIONS)."""
+    """For the steps of all streams, which have `heard`: (steps, DIRECTIONS)."""
     random = np.random.default_rng(0)
     spoken = np.flatnonzero(~pauses[REACH:-REACH]) + REACH
     rows = _components(torch.cat([_centred(stream) for stream in streams]), random.choice(spoken, 60_000))
@@ -35,9 +35,9 @@ def targets(streams: Sequence[Arrays], pauses: Flags) -> Tensor:
     pairs = _partners(rows, voices, asked, offered)
     pairs = np.concatenate([pairs + shift for shift in range(-REACH, REACH + 1)])
     pairs = pairs[~pauses[pairs].any(axis=1)]
-    mean, directions = _agreeing(rows[pairs[:, 0]].float(), rows[pairs[:, 1]].float())
+    mean, directions = _agreeing(rows[pairs[:, 0]], rows[pairs[:, 1]])
     projected = torch.cat([(chunk.float() - mean) @ directions for chunk in torch.split(rows, 50_000)])
-    return (projected / projected.std()).bfloat16()
+    return projected / projected.std()
 
 
 def _centred(stream: Arrays) -> Tensor:
@@ -57,7 +57,7 @@ def _components(heard: Tensor, sample: Integers) -> Tensor:
     rows = heard[sample].float()
     variances, axes = torch.linalg.eigh(torch.corrcoef(rows.T))
     projection = (axes / rows.std(0)[:, None] / variances**0.25).flip(1)[:, :COMPONENTS]
-    return torch.cat([normalize(chunk.float() @ projection).bfloat16() for chunk in torch.split(heard, 50_000)])
+    return torch.cat([normalize(chunk.float() @ projection) for chunk in torch.split(heard, 50_000)])
 
 
 def _partners(rows: Tensor, voices: Integers, asked: Integers, offered: Integers) -> Integers:
@@ -65,7 +65,7 @@ def _partners(rows: Tensor, voices: Integers, asked: Integers, offered: Integers
 
     def in_context(steps: Array) -> Tensor:
         parts = [rows[steps - REACH, :64], rows[steps, :128], rows[steps + REACH, :64]]
-        return normalize(torch.cat(parts, 1).float()).bfloat16()
+        return normalize(torch.cat(parts, 1).float())
 
     pairs, contexts = [], in_context(offered)
     for voice in np.unique(voices[asked]):

@@ -10,8 +10,9 @@ from earmark.arrays import Array
 from earmark.audio import RATE
 from training.voice.corpus import LEVEL, STEP
 
-TEACHER = "openai/whisper-base"  # its last layer told words apart as well as whisper-small's tenth, in half the time
-PAGE = 30 * RATE
+TEACHER = "openai/whisper-base"  # docs/voice.md compares it with others
+PAGE = 10 * RATE  # a third of Whisper's own, which saves most of the work of attention
+_ROWS = 2 * PAGE // STEP
 
 
 @torch.no_grad()
@@ -21,11 +22,14 @@ def hear(samples: Array) -> Array:
     pages = []
     for begin in range(0, len(samples), PAGE):
         page = samples[begin : begin + PAGE].astype(np.float32) * (0.05 / LEVEL)
-        heard = encoder(spectra(page, sampling_rate=RATE, return_tensors="pt").input_features.bfloat16())
-        pages.append(heard.last_hidden_state[0].float().reshape(PAGE // STEP, 2, -1).mean(1).half().numpy())
+        heard = encoder(spectra(page, sampling_rate=RATE, max_length=PAGE, return_tensors="pt").input_features)
+        pages.append(heard.last_hidden_state[0].reshape(_ROWS // 2, 2, -1).mean(1).half().numpy())
     return np.concatenate(pages)[: len(samples) // STEP]
 
 
 @cache
 def _encoder() -> torch.nn.Module:
-    return WhisperModel.from_pretrained(TEACHER).encoder.bfloat16()
+    encoder = WhisperModel.from_pretrained(TEACHER).encoder
+    encoder.embed_positions = torch.nn.Embedding.from_pretrained(encoder.embed_positions.weight[:_ROWS])
+    encoder.config.max_source_positions = _ROWS
+    return encoder

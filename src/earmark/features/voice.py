@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from earmark.arrays import Array, Arrays, Flags, Floats
+from earmark.arrays import Array, Arrays, Flags, Floats, unit
 from earmark.features.banks import mel_edges, triangles
 from earmark.features.blocks import HERTZ, STEP_FRAMES, Block
 from earmark.features.measured import Measured
@@ -17,16 +18,20 @@ from earmark.features.measured import Measured
 DIMENSIONS = 23
 """Of a vector. A stored row has one byte more: the chance that the step is speech, less that it is another sound."""
 LAYOUT = {"voice": (np.int8, (DIMENSIONS + 1,))}
+PAUSE_VECTOR = np.eye(DIMENSIONS, dtype=np.float32)[0]
+"""What every pause is trained towards."""
 WEIGHTS_PATH = Path(__file__).with_suffix(".npz")
 BANDS = 32
 EDGES = mel_edges(BANDS, 80, 3800)  # below the roll-off of 8 kHz audio
-DILATIONS = (1, 1, 1, 2, 2, 1, 1)  # each layer sees a step, and the steps this far to either side
-LEVEL_STEPS = 6  # with the sum of `DILATIONS`, this must fit in a block's margin
+DILATIONS = (1, 1, 2, 2, 2, 1)  # each block sees a step, and the steps this far to either side
+CONTEXT_STEPS = 1 + sum(DILATIONS)
+LEVEL_STEPS = 6  # with `CONTEXT_STEPS`, this must fit in a block's margin
 
 _BANK = triangles(EDGES, HERTZ[: HERTZ.searchsorted(EDGES[-1])])
 _FLOOR = np.float32(3e-6)  # 55 dB under the loudest step: weak fricatives lie above it, and most hiss below
+_CONTEXT_FRAMES = CONTEXT_STEPS * STEP_FRAMES
 _FULL_SCALE = 127
-_SURE = 0.9  # five training crops in six were speech, so a weaker vote is the network's guess
+_SURE = 0.9  # about five in six of the training sounds were speech, so a weaker vote is the network's guess
 _DOUBT_STEPS = 1.5  # counted against speech: the attack of a note may pass for a syllable, but only for a moment
 
 
@@ -37,9 +42,12 @@ def rows(measured: Measured) -> Arrays:
 
 def voice_codes(block: Block) -> Array:
     """The stored form, for every step of the block: int8 (steps, DIMENSIONS + 1)."""
-    outputs = network(relative_levels(block.emphasised[:, : len(_BANK)] @ _BANK), _weights())
+    # A sound lies between two silences, so a tightly cut word is heard as it would be between pauses.
+    bands = np.zeros((len(block) + 2 * _CONTEXT_FRAMES, BANDS), np.float32)
+    np.matmul(block.emphasised[:, : len(_BANK)], _BANK, out=bands[_CONTEXT_FRAMES:-_CONTEXT_FRAMES])
+    outputs = network(relative_levels(bands), _weights())
     speech, other, pause = np.exp(outputs[:, DIMENSIONS:] - outputs[:, DIMENSIONS:].max(axis=1, keepdims=True)).T
-    values = np.column_stack([_unit(outputs[:, :DIMENSIONS]), (speech - other) / (speech + other + pause)])
+    values = np.column_stack([unit(outputs[:, :DIMENSIONS]), (speech - other) / (speech + other + pause)])
     return np.asarray(np.rint(values * _FULL_SCALE), np.int8)
 
 
@@ -80,23 +88,24 @@ def relative_levels(bands: Floats) -> Floats:
 
 
 def network(levels: Floats, weights: Arrays) -> Floats:
-    """Rectified convolutions over time, each after the first added to its input: (steps, DIMENSIONS + 3).
+    """A convolution over time, then residual blocks of a depthwise convolution and a two-layer perceptron.
 
-    The last three columns are the logits of speech, other sound and a pause.
+    Nothing is padded, so `CONTEXT_STEPS` are lost at each end. The last three of the `DIMENSIONS + 3` columns are the
+    logits of speech, other sound and a pause.
     """
-    hidden = levels
-    for layer, dilation in enumerate(DILATIONS):
-        taps = np.zeros((len(hidden), 3, hidden.shape[1]), np.float32)
-        taps[dilation:, 0], taps[:, 1], taps[:-dilation, 2] = hidden[:-dilation], hidden, hidden[dilation:]
-        change = taps.reshape(len(hidden), -1) @ weights[f"weight_{layer}"]
-        change += weights[f"bias_{layer}"]
-        np.maximum(change, 0, out=change)
-        hidden = np.add(change, hidden, out=change) if layer else change
-    return np.asarray(hidden @ weights["weight_out"] + weights["bias_out"], np.float32)
 
+    def layer(name: str, rows: Floats) -> Floats:
+        result = rows @ weights[f"{name}.weight"]
+        result += weights[f"{name}.bias"]
+        return np.asarray(result)
 
-def _unit(rows: Floats) -> Floats:
-    return np.asarray(rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None], np.float32)
+    hidden = np.maximum(layer("first", np.hstack([levels[:-2], levels[1:-1], levels[2:]])), 0)
+    for block, (reach, taps) in enumerate(zip(DILATIONS, weights["taps"], strict=True)):
+        windows = sliding_window_view(hidden, 2 * reach + 1, axis=0)[..., ::reach]
+        inner = layer(f"widen.{block}", np.einsum("ijk,kj->ij", windows, taps))
+        change = layer(f"narrow.{block}", np.maximum(inner, 0, out=inner))
+        hidden = np.add(change, hidden[reach:-reach], out=change)
+    return layer("out", hidden)
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Integers
-from earmark.features.blocks import STEP_FRAMES
+from earmark.features.blocks import STEP_FRAMES, STEP_SECONDS
 from earmark.features.stretches import TABLES, Stretches
 from earmark.features.windows.inputs import WINDOW_STEPS
 from earmark.features.windows.stored import at_steps
@@ -43,6 +43,11 @@ def in_slots(parts: Sequence[Part], number: int, slots: Integers, clip_steps: in
 def step_offsets(tables: Tables) -> Integers:
     """The steps that bound each slot."""
     return tables["frames"].offsets // STEP_FRAMES
+
+
+def hours_of(parts: Sequence[Part]) -> float:
+    """How long the recordings are that a search may look in."""
+    return float(sum(np.diff(step_offsets(part.tables))[part.wanted].sum() for part in parts) * STEP_SECONDS / 3600)
 
 
 class _GappedRows:

@@ -15,11 +15,13 @@ from earmark.features.blocks import HOP_SECONDS, STEP_FRAMES, STEP_SECONDS
 from earmark.features.stretches import Stretches
 from earmark.features.windows.stored import DIMENSIONS
 from earmark.passages.alignment import WINDOW_STEPS, Aligner
-from earmark.passages.candidates import CANDIDATE, Span, separated, stretches
-from earmark.passages.corroboration import corroborated, expanded
+from earmark.passages.candidates import CANDIDATE, Span, hours_of, separated, stretches
+from earmark.passages.chance import NullModel
+from earmark.passages.corroboration import expanded
 from earmark.passages.encoded_target import POOL, EncodedTarget, encoded_embeddings
 from earmark.passages.proposals import EventProposer
 from earmark.passages.settings import Cascade
+from earmark.passages.words import WordScorer
 from earmark.perception.model import Model, fallback_model, shorter_seconds
 from earmark.perception.scale import SIMILAR
 from earmark.perception.target import Target
@@ -134,7 +136,10 @@ class Search:
             one = finalists[number : number + 1]
             part = Target([Stretches.cut(clip.tables, one["clip_start"], one["clip_stop"])], self.target.unlike)
             recording = stretches(self.parts, one, embedding=self.model.finds_events)
-            score = self.model.scale.score(part.gaps(self.model, recording), shorter_seconds(part.like[0], recording))
+            gaps, seconds = part.gaps(self.model, recording), shorter_seconds(part.like[0], recording)
+            if self.model.rough == "voice":
+                gaps *= NullModel.at_most(seconds[0], hours_of(self.parts)).stretch(gaps[:0])
+            score = self.model.scale.score(gaps, seconds)
             scores[number] = 1 + (score[0] - 1) * _partial_credit(recording.lengths[0], clip.lengths[0])
         starts = finalists["start"] - finalists["before"] - finalists["origin"]
         stops = finalists["stop"] + finalists["after"] - finalists["origin"]
@@ -145,19 +150,20 @@ class Search:
     def _whole_scores(self, finalists: Array) -> Array:
         """Of finalists that are matched with all of the clip. They are read in batches, to bound memory."""
         model, target, count = self.model, self.target, len(finalists)
-        gaps, scores, embeddings = np.empty(count), np.empty(count), np.empty((count, DIMENSIONS), np.float32)
+        gaps, embeddings = np.empty(count), np.empty((count, DIMENSIONS), np.float32)
         seconds = np.minimum(finalists["stop"] - finalists["start"], target.steps) * STEP_SECONDS
         for batch in np.array_split(np.arange(count), min(1 + count * target.steps // WINDOW_STEPS, count)):
             passages = stretches(self.parts, finalists[batch], embedding=model.finds_events)
             gaps[batch] = (
                 target.gaps(model, passages) + model.weights.get("embedding", 0) * finalists["handicap"][batch]
             )
-            scores[batch] = model.scale.score(gaps[batch], seconds[batch])
             if model.finds_events:
                 embeddings[batch] = passages.embeddings
-            elif model.rough == "voice" and not target.unlike:
-                scores[batch] = corroborated(scores[batch], passages, model)
-        return self._event_scores(finalists, gaps, seconds, embeddings) if model.finds_events else scores
+        if model.finds_events:
+            return self._event_scores(finalists, gaps, seconds, embeddings)
+        if model.rough == "voice":
+            return WordScorer(self.parts, finalists, target, model).scores(gaps, seconds)
+        return model.scale.score(gaps, seconds)
 
     def _event_scores(self, finalists: Array, gaps: Array, seconds: Array, embeddings: Floats) -> Array:
         """The `embedding` distance in each gap is joined with an encoder's, and revised by query expansion."""

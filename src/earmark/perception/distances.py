@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from earmark.arrays import Array, Floats
+from earmark.arrays import Array, Floats, Integers
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.cepstra import LIFTER
 from earmark.features.measured import PAPER_FEATURES
@@ -17,10 +17,10 @@ from earmark.features.voice import is_pause, voice_vectors
 from earmark.perception import dtw
 from earmark.perception.profiles import PROPERTIES, Profiles
 
-DISTANCES = (*PAPER_FEATURES, "mfcc_liftered", "voice", "retake", *PROPERTIES, "embedding")
-"""DTW on each of the paper's 27 features, in its order; three for speech; the whole sound's properties; and
-the cosine distance between embeddings."""
-VOICE_DISTANCES = ("voice", "retake")
+DISTANCES = (*PAPER_FEATURES, "mfcc_liftered", "voice", "retake", *PROPERTIES, "embedding", "words")
+"""DTW on each of the paper's 27 features, in its order; three for speech; the whole sound's properties; the
+cosine distance between embeddings; and what is said. A user may name one by its number, so new ones go last."""
+VOICE_DISTANCES = ("voice", "retake", "words")
 """Those that read the `voice` table."""
 
 RADIUS_STEPS = 12  # half a second either side of an even change of tempo
@@ -63,6 +63,8 @@ def measure(clip: Stretches, others: Stretches, names: Sequence[str]) -> Floats:
         if name == "retake":
             colour = distance("mfcc") + np.minimum(distance("plp"), _FRAGILE_LIMIT * distance("mfcc"))
             return _retake(distance("voice"), colour, (_heard(clip) + _heard(others)) / 2)
+        if name == "words":
+            return _words(_spoken_rows(clip)[0], *_spoken_rows(others))
         if name == "embedding":
             return embedding_distances(others.embeddings @ clip.embeddings[0])
         if name not in PROPERTIES:
@@ -94,6 +96,26 @@ def embedding_distances(cosines: Floats) -> Floats:
     return np.asarray(np.maximum(1 - cosines - np.float32(1e-6), 0) / np.float32(_UNITS["embedding"]))
 
 
+def words_apart(stretches: Stretches) -> Floats:
+    """The `words` distance between every two of these: a square matrix."""
+    (rows, offsets), apart = _spoken_rows(stretches), np.zeros((len(stretches),) * 2, np.float32)
+    for number in range(1, len(stretches)):
+        apart[number, :number] = _words(rows[offsets[number] : offsets[number + 1]], rows, offsets[: number + 1])
+    return apart + apart.T
+
+
+def _words(ours: Floats, theirs: Floats, offsets: Integers) -> Floats:
+    return dtw.distances(ours, theirs, offsets, radius=RADIUS_STEPS, weights=WEIGHTS, squared=True)
+
+
+def _spoken_rows(stretches: Stretches) -> tuple[Floats, Integers]:
+    """The voice vectors without the pauses, which are all alike, and their offsets. A mere pause is left whole."""
+    codes, starts = stretches.tables["voice"], stretches.offsets[:-1] // STEP_FRAMES
+    kept = ~is_pause(codes)
+    kept |= np.repeat(~np.logical_or.reduceat(kept, starts), stretches.lengths // STEP_FRAMES)
+    return voice_vectors(codes[kept]), np.r_[0, np.add.reduceat(kept, starts, dtype=np.int64).cumsum()]
+
+
 def _retake(voice: Floats, colour: Floats, heard: Floats) -> Floats:
     """`voice`, less a discount for one voice saying one thing. All pauses are alike, so they may not thin it out."""
     thinning = np.maximum(_USUALLY_HEARD / heard, 1)
@@ -112,6 +134,6 @@ def step_rows(stretches: Stretches, name: str) -> Floats:
     """What DTW aligns: a row for each step of 40 ms, the mean of its two frames."""
     if name == "mfcc_liftered":  # the first coefficients, which are mostly the microphone, count for less
         return np.asarray(step_rows(stretches, "mfcc") * LIFTER)
-    if name == "voice":
-        return voice_vectors(stretches.tables[name])
+    if name in VOICE_DISTANCES:
+        return voice_vectors(stretches.tables["voice"])
     return (stretches[name][::STEP_FRAMES] + stretches[name][1::STEP_FRAMES]) * np.float32(0.5)

@@ -2,8 +2,8 @@
 
     D(i, j) = min(D(i-1, j) + w1 d, D(i-1, j-1) + w2 d, D(i, j-1) + w3 d)
 
-`i` runs over the clip, `j` over the stretch, and `d` is the Euclidean distance between their rows. The path keeps
-within `radius` rows of the straight line, so the time is linear in the length.
+`i` runs over the clip, `j` over the stretch, and `d` is the Euclidean distance between their rows, or its
+square. The path keeps within `radius` rows of the straight line, so the time is linear in the length.
 """
 
 import math
@@ -32,15 +32,19 @@ class Located(NamedTuple):
     stops: Integers
 
 
-def distances(clip: Floats, rows: Floats, offsets: Integers, *, radius: int, weights: Weights = SYMMETRIC) -> Floats:
+def distances(
+    clip: Floats, rows: Floats, offsets: Integers, *, radius: int, weights: Weights = SYMMETRIC, squared: bool = False
+) -> Floats:
     """Align all of `clip` with all of each `rows[offsets[k]:offsets[k + 1]]`. Totals are divided by both lengths."""
-    totals, _, _ = _run(clip, rows, offsets, radius, weights, slack=0)
+    totals, _, _ = _run(clip, rows, offsets, radius, weights, slack=0, squared=squared)
     return np.asarray(totals / (len(clip) + np.diff(offsets)), np.float32)
 
 
-def locate(clip: Floats, rows: Floats, offsets: Integers, *, slack: int, weights: Weights) -> Located:
+def locate(
+    clip: Floats, rows: Floats, offsets: Integers, *, slack: int, weights: Weights, squared: bool = False
+) -> Located:
     """Align all of `clip` with the best part of each window, which has about `slack` spare rows at each end."""
-    totals, starts, stops = _run(clip, rows, offsets, 2 * slack, weights, slack=slack)
+    totals, starts, stops = _run(clip, rows, offsets, 2 * slack, weights, slack=slack, squared=squared)
     return Located(np.asarray(totals / len(clip), np.float32), starts, stops)
 
 
@@ -64,6 +68,7 @@ def _run(
     radius: int,
     weights: Weights,
     slack: int,
+    squared: bool = False,
     totals: Array | None = None,
 ) -> tuple[Array, Integers, Integers]:
     lengths = np.diff(offsets)
@@ -80,6 +85,7 @@ def _run(
         np.array(weights, np.float32) * np.float32(_UNIT),
         radius,
         slack,
+        squared,
         np.empty((clip.shape[1] + 1, longest), np.float32),
         np.empty((2, longest + 1), np.int64) if totals is None else totals,
         found,
@@ -95,6 +101,7 @@ def _warp(
     weights: Floats,
     radius: int,
     slack: int,
+    squared: bool,
     columns: Floats,
     totals: Integers,
     found: Integers,
@@ -125,7 +132,7 @@ def _warp(
                 value, column = clip[i, k], columns[k, low:high]
                 for j in range(len(costs)):
                     costs[j] += (column[j] - value) * (column[j] - value)
-            for j in range(len(costs)):
+            for j in range(0 if squared else len(costs)):
                 costs[j] = math.sqrt(costs[j])
             for j in range(reached + 1, high + 1):
                 above[j] = _UNREACHED

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from earmark.arrays import Array, Integers
-from earmark.perception.distances import weighed
+from earmark.perception.distances import VOICE_DISTANCES, weighed
 from earmark.perception.examples import UNRATED, Examples
 from earmark.perception.experiments import agreement
 from earmark.perception.model import Model, Thresholds, load_model
@@ -89,7 +89,7 @@ def with_scale(weights: dict[str, float], examples: Examples, *, prior: Model | 
 
 def with_thresholds(weights: dict[str, float], scale: Scale, examples: Examples, *, miss_rate: float) -> Model:
     """A model of these weights and this scale, with its thresholds fitted."""
-    rough: Rough = "voice" if weights.get("voice", 0) + weights.get("retake", 0) > 0.4 else "mfcc"
+    rough: Rough = "voice" if sum(weights.get(name, 0) for name in VOICE_DISTANCES) > 0.4 else "mfcc"
     passed = scale.score(gaps(examples, weights), examples.column("seconds")) >= SIMILAR
     return Model(dict(weights), scale, rough, fit_thresholds(examples[examples.similar | passed], rough, miss_rate))
 

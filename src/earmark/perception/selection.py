@@ -22,7 +22,7 @@ NAMED = {
     "S2": _numbered(2, 8, 9, 14, 15),
     "general": ("chroma", "loudness", "mfcc", *PROPERTIES, "embedding"),
     "frames": ("chroma", "loudness", "mfcc", *PROPERTIES),
-    "speech": ("mfcc_liftered", "retake"),
+    "speech": ("mfcc_liftered", "words"),
 }
 """The paper's sets, and those of the shipped models."""
 

@@ -4,10 +4,11 @@ import numpy as np
 
 from earmark.features.blocks import STEP_FRAMES, STEP_SECONDS
 from earmark.features.stretches import Stretches
-from earmark.features.voice import is_spoken, speech_share, voice_vectors
+from earmark.features.voice import is_pause, is_spoken, speech_share, voice_vectors
 from earmark.features.windows.stored import loudness_of
 
 _LEAST_GLIDE = 0.1  # semitones a frame
+_HIGHEST_PITCH = 39  # semitones above 48 Hz, or 460 Hz: above a small child's speaking voice
 _LEAST_SPREAD = ([0.1, 0.5], [0.3, 0.62])  # by the seconds of loud sound: a short word may hold only one vowel
 _ABOVE_ROOM_DB = 4
 _BACKGROUND_PERCENTILES, _STEADY_DB = (5, 30), 2  # a decay passes through more than this in a quarter of a clip
@@ -19,6 +20,7 @@ def is_speech(sound: Stretches) -> bool:
     """The voice network hears speech in it, and it moves as speech does.
 
     Moment by moment, a sung vowel or a reed's note can pass for speech. But it keeps to one vowel, or to one pitch.
+    A yelp or a baby's cry moves as speech does, but lies too high.
     """
     if speech_share(sound.tables["voice"]) <= 0.5:
         return False
@@ -27,7 +29,8 @@ def is_speech(sound: Stretches) -> bool:
     pitch = sound["pitch"][:, 0]
     glides = np.minimum(np.abs(np.diff(pitch)), 1)[(pitch[1:] > 0) & (pitch[:-1] > 0)]
     steady = len(glides) > 0 and glides.mean() < _LEAST_GLIDE
-    return bool(spread > np.interp(weights.sum() * STEP_SECONDS, *_LEAST_SPREAD) and not steady)
+    shrill = 3 * np.sum(pitch > _HIGHEST_PITCH) > 2 * np.sum(pitch > 0) > len(pitch) / 4
+    return bool(spread > np.interp(weights.sum() * STEP_SECONDS, *_LEAST_SPREAD) and not steady and not shrill)
 
 
 def _spoken_part(sound: Stretches) -> tuple[int, Stretches]:
@@ -41,7 +44,9 @@ def _spoken_part(sound: Stretches) -> tuple[int, Stretches]:
         return 0, sound
     spare = np.array([spoken[0], len(energy) - 1 - spoken[-1]])
     lead, tail = np.where(spare > 2 * _SPARE_STEPS, spare - _SPARE_STEPS, 0)
-    return int(lead) * STEP_FRAMES, Stretches.cut(sound.tables, np.array([lead]), np.array([len(energy) - tail]))
+    steps = np.arange(lead, len(energy) - tail)
+    said = steps[~is_pause(sound.tables["voice"][steps]) | np.isin(steps, spoken)]
+    return int(said[0]) * STEP_FRAMES, Stretches.cut(sound.tables, said[:1], said[-1:] + 1)
 
 
 def _foreground(sound: Stretches) -> tuple[int, Stretches]:

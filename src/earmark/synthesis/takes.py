@@ -9,20 +9,25 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from piper import PiperConfig, PiperVoice, SynthesisConfig
+from piper import PhonemeType, PiperConfig, PiperVoice, SynthesisConfig
 
 from earmark.arrays import Floats
 from earmark.audio import PathName
 from earmark.errors import AudioError, ModelError
+from earmark.synthesis.carrier import AFTER, BEFORE, cut_out
 from earmark.synthesis.voices import voice_files
 
 LONGEST_CHARACTERS = 300
+_MOST_CARRIED, _CARRIED_WORDS = 2, 4  # takes in a carrier phrase, and their words: a longer text is a sentence itself
 _STEADY = SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.5)  # the noise cannot be seeded, so there is none
 _LOADING = threading.Lock()  # queries in threads wait for one download and one copy of each voice
 
 
 def takes(text: str, voices: Sequence[PathName] = ()) -> list[tuple[Floats, int]]:
-    """The samples and rate of each voice's reading. With no voices, the default English ones read."""
+    """The samples and rate of each voice's reading, and then of a few from inside a sentence.
+
+    With no voices, the default English ones read.
+    """
     words = " ".join("".join(c if c.isprintable() else " " * c.isspace() for c in text).split())
     words = unicodedata.normalize("NFC", words)
     if not any(map(str.isalnum, words)):
@@ -31,7 +36,18 @@ def takes(text: str, voices: Sequence[PathName] = ()) -> list[tuple[Floats, int]
         raise AudioError(f"{words[:30]}...", f"a text to say may have {LONGEST_CHARACTERS} characters")
     with _LOADING:
         speakers = [_loaded(file) for file in voice_files(voices)]
-    return [_take(speaker, words) for speaker in speakers]
+    alone = [_take(speaker, words) for speaker in speakers]
+    carried = [
+        (cut_out(_in_carrier(speaker, words), *take), take[1])
+        for speaker, take in zip(speakers[:_MOST_CARRIED], alone, strict=False)
+        if speaker.config.phoneme_type == PhonemeType.ESPEAK and len(words.split()) <= _CARRIED_WORDS
+    ]
+    return alone + carried
+
+
+def _in_carrier(voice: PiperVoice, words: str) -> Floats:
+    phonemes = [one for sentence in voice.phonemize(words) for one in sentence if one not in ".,;:!?"]
+    return np.asarray(voice.phoneme_ids_to_audio(voice.phonemes_to_ids([*BEFORE, *phonemes, *AFTER]), _STEADY))
 
 
 def _take(voice: PiperVoice, words: str) -> tuple[Floats, int]:
