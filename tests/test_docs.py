@@ -14,7 +14,7 @@ from earmark.cli import COMMANDS, main
 from tests.sounds import cut, music, noise, write
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -56,7 +56,7 @@ def test_the_recipes_commands_find_something(run):
 
 @pytest.mark.usefixtures("collection")
 @pytest.mark.parametrize(
-    ("page", "shown"), [("docs/recipes.md", "[0."), ("docs/python-api.md", "monday.flac 2.0 s copy")]
+    ("page", "shown"), [("docs/recipes.md", "[0."), ("docs/reference/python-api.md", "monday.flac 2.0 s copy")]
 )
 def test_the_python_examples_run(page, shown, capsys):
     for block in blocks(page, "python"):
@@ -78,14 +78,16 @@ def test_the_readme_shows_what_the_demo_prints(run, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_documented(name):
-    common, *sections = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8").split("\n## `earmark ")
+    common, *sections = (
+        (ROOT / "docs" / "reference" / "commands.md").read_text(encoding="utf-8").split("\n## `earmark ")
+    )
     (section,) = [section for section in sections if section.startswith(name)]
     options = {word for option in main.get_command(None, name).params for word in option.opts if word.startswith("--")}
     assert {option for option in options if f"`{option}" not in common + section} == set()
 
 
 def test_every_public_name_and_parameter_is_documented():
-    page = (ROOT / "docs" / "python-api.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "python-api.md").read_text(encoding="utf-8")
     assert [name for name in earmark.__all__ if getattr(earmark, name).__name__ not in page] == []
     for name, method in inspect.getmembers(earmark.Library, inspect.isfunction):
         if not name.startswith("_"):

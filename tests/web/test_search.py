@@ -134,7 +134,7 @@ def test_the_description_has_the_fields_and_the_limits(client):
 
 
 def test_every_route_is_documented(client, pytestconfig):
-    manual = (pytestconfig.rootpath / "docs" / "http-api.md").read_text()
+    manual = (pytestconfig.rootpath / "docs" / "reference" / "http-api.md").read_text()
     paths = client.get("/openapi.json").json()["paths"]
     assert [f"{v} {p}" for p, verbs in paths.items() for v in verbs if f"`{v.upper()} {p}`" not in manual] == []
 

@@ -4,7 +4,7 @@
     python -m training.voice
 
 It fetches Debian packages, Whisper and two Piper voices. New weights make every library's voice rows obsolete, and the
-speech model too: see docs/voice.md.
+speech model too: see docs/methods/voice.md.
 """
 
 import argparse

@@ -10,7 +10,7 @@ from earmark.arrays import Array
 from earmark.audio import RATE
 from training.voice.corpus import LEVEL, STEP
 
-TEACHER = "openai/whisper-base"  # docs/voice.md compares it with others
+TEACHER = "openai/whisper-base"  # docs/methods/voice.md compares it with others
 PAGE = 10 * RATE  # a third of Whisper's own, which saves most of the work of attention
 _ROWS = 2 * PAGE // STEP
 

@@ -4,7 +4,7 @@
     python -m training.windows
 
 It fetches 4 GB of Debian packages, and takes about half an hour of one core. New weights make every library's window
-vectors stale, and the general model must then be rebuilt: see docs/embedding.md.
+vectors stale, and the general model must then be rebuilt: see docs/methods/embedding.md.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Find copies of a recorded sound by landmark fingerprinting: hashes of pairs of spectrogram peaks.
 
-The data flows through these modules in order. docs/copies.md describes the method and its terms.
+The data flows through these modules in order. docs/methods/copies.md describes the method and its terms.
 
 - `peaks`, `stored`, `clips`: the spectrogram peaks of a recording or a clip.
 - `pairs`, `index`, `landmarks`: pairs of peaks as hash keys, the inverted index, and a clip's look-ups in it.
