@@ -12,6 +12,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import TextIO
@@ -125,7 +126,8 @@ def _rows(
         line = first + reader.line_num + 1
         for read in reader:
             cells = [cell.strip() for cell in read]
-            named = {name: cell for name, cell in zip(headings, cells, strict=False) if name in (*required, *optional)}
+            filled = zip_longest(headings, cells, fillvalue="")  # an editor may have trimmed empty cells at the end
+            named = {name: cell for name, cell in filled if name in (*required, *optional)}
             row, line = Row(table, line, named), first + reader.line_num + 1
             if not any(cells) or [_heading(cell) for cell in cells] == headings:
                 continue

@@ -1,6 +1,7 @@
 """Teaching `search` by examples, and getting its results back into the tools that the examples came from."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -55,7 +56,9 @@ def test_annotations_go_to_a_file_for_each_recording_and_can_be_read_back(run, t
     (tmp_path / f"tuesday{suffix}").write_text("reviewed")
     assert run(*words, "--output", tmp_path).exit_code == 0
     assert (tmp_path / f"tuesday{suffix}").read_text() == "reviewed"
-    sets = earmark.read_examples(tmp_path / f"tuesday (2){suffix}", recording="audio/tuesday.wav")
+    marked = re.sub(r"\t$", "\tyes", (tmp_path / f"tuesday (2){suffix}").read_text(), flags=re.M)
+    (tmp_path / "marked.txt").write_text(re.sub(r" in tuesday.*", "", marked))
+    sets = earmark.read_examples(tmp_path / "marked.txt", recording="audio/tuesday.wav")
     assert sorted(round(example.start) for one in sets for example in one.like) == list(range(2, 38, 3))
     printed, saved = run(*words, "--under", "audio/monday.wav").stdout, (tmp_path / f"monday{suffix}").read_text()
     assert printed.rpartition("trill.wav")[0] == saved.rpartition("trill.wav")[0] != ""

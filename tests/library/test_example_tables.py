@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 import earmark
 from earmark import Example
 from earmark.errors import TableError
+from earmark.library.annotations import ANNOTATIONS, Annotation
 from tests.sounds import noise, write
 
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
@@ -17,6 +20,18 @@ def test_other_labels_and_unwanted_rows_count_against_a_label(tmp_path):
     text = "File;Start;End;Label;Wanted\na.wav;1,5;1:02;owl;\nb.wav;;;fox;yes\nc.wav;;;owl;No\nd.wav;;;;FALSE\n"
     owl, (fox, not_owl, neither) = Example(tmp_path / "a.wav", 1.5, 62), (Example(tmp_path / f"{n}.wav") for n in "bcd")
     assert read(tmp_path / "t.csv", text) == {"owl": ((owl,), (fox, not_owl, neither)), "fox": ((fox,), (owl, neither))}
+
+
+def test_a_result_is_an_example_only_once_it_is_marked(tmp_path, caplog):
+    right, wrong = Example("x.wav", 1, 2), Example("x.wav", 3, 4)
+    for kind in ANNOTATIONS.values():
+        marks = [(1, True), (3, False), (5, None)]
+        written = kind.file(Annotation(Path("x.wav"), None, at, at + 1, "owl", 3.2, wanted) for at, wanted in marks)
+        caplog.clear()
+        assert read(tmp_path / "t.txt", written.decode(), recording="x.wav") == {"owl": ((right,), (wrong,))}
+        assert "1 passed over" in caplog.text
+    with pytest.raises(TableError, match="no example that is wanted"):
+        read(tmp_path / "t.csv", "path,query,score,wanted\nx.wav,owl,3.2,\n")
 
 
 def test_labels_that_differ_only_in_case_are_one(tmp_path):

@@ -57,9 +57,9 @@ def label_line(start: float, end: float, text: str) -> str:
 
 
 def _audacity_line(number: int, one: Annotation) -> str:
-    """A label track has no column for `wanted`, but the examples of another label count against this one."""
+    """A label track has no column for `wanted`. What is marked has the bare label, which `read_examples` takes."""
     text = one.label
-    if one.score is not None:
+    if one.score is not None and one.wanted is None:
         query = Path(one.label).name if Path(one.label).suffix else one.label  # a typed text may hold a slash
         text = f"{query} in {recording_name(one.path, one.track)} ({one.score:.2f})"
     return label_line(one.start, one.end, f"not {text}" if one.wanted is False else text)

@@ -1,5 +1,7 @@
 """Examples that are kept in a file: a table of our own, an Audacity label track, or a Raven selection table."""
 
+import logging
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,12 +17,15 @@ from earmark.notation import parse_seconds
 
 _LABELS = ("label", "annotation", "species", "common_name", "query")  # the first that a row fills in
 _RAVEN_TIMES = ("begin_time_(s)", "end_time_(s)")
-_COMMON = (*_LABELS, "wanted", "track")
+_COMMON = (*_LABELS, "wanted", "track", "score")
 _RAVEN_COLUMNS = (*_COMMON, "begin_path", "begin_file", "file_offset_(s)")
 _VERDICTS = {
     **dict.fromkeys(("", "yes", "y", "true", "1", "right"), True),
     **dict.fromkeys(("no", "n", "false", "0", "wrong"), False),
 }
+_RESULT_LABEL = re.compile(r".+ in .+ \([1-4]\.\d\d\)")  # how a label track names a result that is not marked
+
+logger = logging.getLogger("earmark")
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,8 @@ class ExampleSet:
 class _Labelled(NamedTuple):
     example: Example
     label: str
-    wanted: bool
+    wanted: bool | None
+    """None for a result that nobody has marked right or wrong."""
 
 
 def read_examples(*tables: PathName, recording: PathName | None = None) -> list[ExampleSet]:
@@ -45,7 +51,13 @@ def read_examples(*tables: PathName, recording: PathName | None = None) -> list[
     `recording` is what a label track, or a selection table that names no files, belongs to. By default that is the
     audio file beside it whose name it begins with.
     """
-    read, spellings = (one for table in tables for one in _entries(Path(nonempty(table)), recording)), dict[str, str]()
+    rows = [one for table in tables for one in _entries(Path(nonempty(table)), recording)]
+    read, spellings = [one for one in rows if one.wanted is not None], dict[str, str]()
+    if unmarked := len(rows) - len(read):
+        logger.warning(
+            f"Results that are not marked right or wrong are no examples: {unmarked:,} passed over. To mark one, write"
+            " yes or no under `wanted`, or in a label track name it LABEL or `not LABEL`."
+        )
     # "Owl" and "owl." are one label, or each would count against the other.
     keyed = ((unicodedata.normalize("NFKC", one.label).casefold().rstrip("."), one) for one in read)
     entries = list(dict.fromkeys(one._replace(label=spellings.setdefault(key, one.label)) for key, one in keyed))
@@ -71,7 +83,16 @@ def _entries(table: Path, recording: PathName | None) -> Iterator[_Labelled]:
             return
     rows = _audacity_rows(table, lines)
     sound = recording or _recording_beside(table)
-    yield from (_entry(row, sound, row.seconds("start"), row.seconds("end")) for row in rows)
+    yield from (_from_track(_entry(row, sound, row.seconds("start"), row.seconds("end"))) for row in rows)
+
+
+def _from_track(entry: _Labelled) -> _Labelled:
+    """A label track has no column for `wanted`, so the text of a label says it."""
+    if _RESULT_LABEL.fullmatch(entry.label):
+        return entry._replace(wanted=None)
+    if entry.label.casefold().startswith("not "):
+        return entry._replace(label=entry.label[len("not ") :], wanted=False)
+    return entry
 
 
 def _selection(row: Row, recording: PathName | None) -> tuple[PathName, float, float]:
@@ -119,5 +140,7 @@ def _entry(row: Row, path: PathName, start: float | None, end: float | None) -> 
         raise row.error(f"its end, {end:g} s, is not after its start, {start or 0:g} s. An example needs a length.")
     if (wanted := _VERDICTS.get(row.text("wanted").casefold())) is None:
         raise row.error(f"wanted is {row.text('wanted')!r}. Write yes or no.")
+    if "wanted" in row.cells and not row.text("wanted") and row.text("score"):
+        wanted = None
     sound = SoundTrack(path, round(row.number("track"))) if row.text("track") else path
     return _Labelled(Example(sound, start, end), next(filter(None, map(row.name, _LABELS)), ""), wanted)
