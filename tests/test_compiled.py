@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from numba.core import caching
 
 from earmark import compiled
@@ -20,15 +21,40 @@ def test_a_kernel_runs_where_nothing_can_be_cached(monkeypatch, caplog):
     assert "$NUMBA_CACHE_DIR" in caplog.text
 
 
-def test_a_changed_constant_reaches_a_cached_kernel_of_another_module(tmp_path):
+@pytest.fixture
+def in_new_process(tmp_path):
+    """Write modules of a package that has only `compiled.py` besides, run a script there, and give what it printed."""
     (package := tmp_path / "earmark").mkdir()
     shutil.copy(compiled.__file__, package)
     (package / "__init__.py").touch()
-    (package / "loop.py").write_text(
-        "from earmark.compiled import kernel\nfrom earmark.sizes import SIZE\n@kernel\ndef size():\n    return SIZE\n"
+
+    def run(script, **modules):
+        for name, source in modules.items():
+            (package / f"{name}.py").write_text(f"import numpy as np\nfrom earmark.compiled import kernel\n{source}\n")
+        return subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).split()
+
+    return run
+
+
+def test_a_kernel_is_compiled_again_only_when_what_it_imports_has_changed(in_new_process):
+    loop = (
+        "from earmark import sizes\nfrom earmark.sizes import TABLE, inner\n"
+        "@kernel\ndef size():\n    return TABLE[1000] + inner() + sizes.HOP"
     )
-    script, seen = "from earmark.loop import size; print(size(), len(size.stats.cache_hits))", []
-    for size in (480, 480, 512):
-        (package / "sizes.py").write_text(f"SIZE = {size}\n")
-        seen.append(subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).split())
-    assert seen == [["480", "0"], ["480", "1"], ["512", "0"]]
+    sizes = "TABLE = np.zeros(2000, int)\nTABLE[1000], SIZE, HOP, UNUSED = {}, {}, {}, {}\n"
+    sizes += "@kernel\ndef inner():\n    return SIZE + {}"
+    script = "from earmark.loop import size; print(size(), len(size.stats.cache_hits))"
+    assert in_new_process(script, loop=loop, sizes=sizes.format(0, 0, 0, 0, 0)) == ["0", "0"]
+    assert in_new_process(script, sizes=sizes.format(0, 0, 0, 9, 0)) == ["0", "1"]
+    for total, numbers in enumerate([(1, 0, 0, 0, 0), (1, 1, 0, 0, 0), (1, 1, 1, 0, 0), (1, 1, 1, 0, 1)], 1):
+        assert in_new_process(script, sizes=sizes.format(*numbers)) == [str(total), "0"]
+
+
+def test_a_cached_kernel_runs_without_the_compiler_and_a_new_one_still_compiles(in_new_process):
+    loop = "@kernel\ndef place(value):\n    return np.searchsorted(np.arange(5) ** 2, value)"
+    assert in_new_process("from earmark.loop import place; print(place(4))", loop=loop) == ["2"]
+    script = (
+        "import sys; from earmark.loop import place;"
+        "print(place(9), *{'numba.np.arraymath', 'numba.np.arrayobj', 'scipy.linalg'} & set(sys.modules), place(0.5))"
+    )
+    assert in_new_process(script) == ["3", "1"]

@@ -2,46 +2,79 @@
 
 import hashlib
 import logging
-import os
-from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise. Infinity keeps its meaning, because DTW uses it.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_FAST_MATH = ("reassoc", "contract", "nsz", "arcp")
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` with Numba at its first call. Indices are not checked, so the caller checks shapes."""
-    compile_ = partial(numba.njit, nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = numba.njit(function, fastmath=set(_FAST_MATH), **_OPTIONS)
     try:
-        compiled = compile_(cache=True)(function)
+        compiled._cache = _KernelCache(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
         _ANNOUNCER.notice = (
             "Compiling for this processor. Set $NUMBA_CACHE_DIR to a writable folder to do it only once."
         )
-        return cast(Function, compile_()(function))
-    if not numba.config.DISABLE_JIT:
-        # Numba stamps a cache with the kernel's own file, but the code also holds constants and kernels from others.
-        index = compiled._cache._cache_file
-        index._source_stamp = index._source_stamp, _package_digest()
     return cast(Function, compiled)
 
 
-@cache
-def _package_digest() -> str:
-    """Of every source file of the package, which takes a few milliseconds."""
-    digest = hashlib.sha256()
-    for folder, _, names in sorted(os.walk(Path(__file__).parent)):
-        for name in sorted(name for name in names if name.endswith(".py")):
-            digest.update(Path(folder, name).read_bytes())
-    return digest.hexdigest()
+class _KernelPickler(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    def reduce(self, compiled: Any) -> tuple[Any, ...]:
+        """Leave out the empty environments of Numba's own functions. Loading one imports its module, and SciPy."""
+        *rest, environments = super().reduce(compiled)
+        return *rest, [one for one in environments if one.consts or not one.globals["__name__"].startswith("numba.")]
+
+
+class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """What `cache=True` gives, but quicker to load and never stale. Nothing else relies on Numba's internals."""
+
+    _impl_class = _KernelPickler
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import its whole compiler and SciPy's BLAS, which takes longer than a search.
+
+        Machine code needs only the runtime. After a miss, the compiler imports the rest by itself.
+        """
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """Numba notices edits to the kernel's own file, but not to the constants and kernels that it imports."""
+        frozen = [_FAST_MATH, _OPTIONS, *_compiled_in(self._py_func.__code__, self._py_func.__globals__, set())]
+        return super()._index_key(signature, codegen), hashlib.sha256(repr(frozen).encode()).hexdigest()
+
+
+def _compiled_in(code: CodeType, names: Mapping[str, Any], seen: set[CodeType]) -> Iterator[object]:
+    """All that decides the machine code of a kernel: its bytecode, the constants it names, and the kernels it calls."""
+    if code in seen:
+        return
+    seen.add(code)
+    yield code.co_code, code.co_names
+    values = [*code.co_consts, *(names[name] for name in code.co_names if name in names)]
+    for value in values:
+        if isinstance(value, CodeType):
+            yield from _compiled_in(value, names, seen)
+        elif is_jitted(value):
+            yield value.py_func.__defaults__
+            yield from _compiled_in(value.py_func.__code__, value.py_func.__globals__, seen)
+        elif not isinstance(value, ModuleType):
+            yield pickle.dumps(value)
+        elif value.__name__.startswith("earmark."):
+            values += [vars(value)[name] for name in code.co_names if name in vars(value)]
 
 
 def announce_compiling() -> None:

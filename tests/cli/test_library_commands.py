@@ -45,6 +45,17 @@ def test_info_imports_nothing_heavy(run, audio):
     assert not {"numpy", "av", "numba", "rich"} & set(printed.split())
 
 
+def test_a_search_loads_neither_scipy_nor_the_compiler(run, audio):
+    run("index", audio)
+    for command in ("search", "similar"):
+        words = [command, str(min(audio.glob("*.wav")))]
+        run(*words)  # which compiles
+        script = f"import sys, earmark.cli; earmark.cli.main({words}, standalone_mode=False); print(*sys.modules)"
+        printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+        assert "earmark.compiled" in printed.split()
+        assert not {"scipy.fft", "scipy.linalg", "scipy.sparse", "numba.np.arrayobj", "joblib"} & set(printed.split())
+
+
 def test_exit_statuses(run, audio, library_path):
     assert [run(command).exit_code for command in ("info", "check", "index")] == [2, 2, 2]
     run("index", audio)

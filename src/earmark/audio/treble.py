@@ -39,15 +39,14 @@ class Treble:
         if rate <= 2 * EDGES_HERTZ[0]:
             self._rest = self._rest[:0]
             return
-        from scipy import fft  # twice as fast as NumPy's, but a decoder that measures no treble need not load it
-
         window, to_bands = _analyser(rate)
         samples = np.concatenate([self._rest, samples])
         count = len(samples) // len(window)
         self._rest = samples[count * len(window) :]
         if not count:
             return
-        parts = fft.rfft(samples[: count * len(window)].reshape(count, -1) * window).view(np.float32)
+        frames = samples[: count * len(window)].reshape(count, -1) * (window * len(window))
+        parts = np.fft.rfft(frames, norm="forward").view(np.float32)  # with no `norm`, NumPy works in float64
         power = np.column_stack([np.square(parts, out=parts) @ to_bands, np.ones(count, np.float32)])
         rows = np.floor((begin + (np.arange(count) + 0.5) * len(window) / rate) * ROWS_A_SECOND).astype(np.int64)
         firsts = np.flatnonzero(np.diff(rows, prepend=rows[0] - 1))  # a window is shorter than a row: none is skipped

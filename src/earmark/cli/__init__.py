@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import sys
+import threading
 import traceback
 from importlib import import_module
 from io import TextIOWrapper
@@ -21,9 +22,24 @@ COMMANDS = (
     "info", "remove", "check",
 )  # fmt: skip
 NOTHING_FOUND, FAILED, INTERRUPTED = 1, 2, 130
+_LOADING_SECONDS = 1
 
 
 class _Commands(click.Group):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """Run as a whole process. Collecting Numba's objects as they load, and freeing them, would add a fifth."""
+        gc.disable()
+        collector = threading.Timer(_LOADING_SECONDS, gc.enable)
+        collector.daemon = True
+        collector.start()
+        statuses: list[int] = []
+        atexit.register(_exit_at_once, statuses)  # handlers run in reverse order, so those of the command come first
+        try:
+            return super().__call__(*arguments, **options)
+        except SystemExit as end:
+            statuses.append(cast(int, end.code))
+            raise
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -47,6 +63,13 @@ class _Commands(click.Group):
             ctx.exit(FAILED)
 
 
+def _exit_at_once(statuses: list[int]) -> None:
+    for status in statuses:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+
+
 class _ToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         warn(record.getMessage())
@@ -64,7 +87,6 @@ def main() -> None:
     # Commands spread their own work over the cores. BLAS threads on top of that only get in each other's way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # for a tag that the terminal cannot spell
-    atexit.register(gc.freeze)  # collecting what Numba has loaded would add a fifth to a search
     logger = logging.getLogger("earmark")
     logger.setLevel(logging.INFO)
     logger.handlers = [_ToStderr()]

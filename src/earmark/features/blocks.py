@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import fft
 
 from earmark.arrays import Array, Floats, Integers
 from earmark.audio import RATE
@@ -127,10 +126,12 @@ def spectrogram(samples: Floats, window: Floats, hop: int, size: int) -> Floats:
     count = max((len(samples) - len(window)) // hop + 1, 0)
     power = np.empty((count, size // 2 + 1), np.float32)
     frames = np.zeros((max(min(_CHUNK_SAMPLES // size, count), 1), size), np.float32)
+    # NumPy's FFT stays in float32, and is as fast as SciPy's, only if it divides by the size. The window undoes that.
+    window = window * np.float32(size)
     for begin in range(0, count, len(frames)):
         rows = power[begin : begin + len(frames)]
         _cut_windows(samples[begin * hop :], window, hop, frames[: len(rows)])
-        _square_magnitudes(fft.rfft(frames[: len(rows)]).view(np.float32).ravel(), rows.ravel())
+        _square_magnitudes(np.fft.rfft(frames[: len(rows)], norm="forward").view(np.float32).ravel(), rows.ravel())
     return power
 
 

@@ -1,7 +1,6 @@
 """Temporal statistics of an excerpt: dynamic range, attacks and decays, modulation spectra and pulse clarity."""
 
 import numpy as np
-from scipy import fft
 
 from earmark.arrays import Array, Floats
 from earmark.features.banks import triangles
@@ -67,9 +66,9 @@ def _by_rate(amplitudes: Floats, cepstrum: Floats, spans: Floats) -> list[Array]
     onsets = np.maximum(registers - earlier(registers, 2), 0)
     signals = np.hstack([4 * registers, cepstrum[:, 1:9], onsets]).T
     signals = (signals - (spans @ signals.T)[:, :, None]) * np.sqrt(spans)[:, None]
-    spectra = np.square(np.abs(fft.rfft(signals, _SIZE)))
+    spectra = np.square(np.abs(np.fft.rfft(signals * _SIZE, _SIZE, norm="forward")))  # `norm` keeps it in float32
     by_rate = spectra[:, :-3] @ _RATES
     depths = np.log(np.add.reduceat(by_rate, [0, 1, 2, 3, 5, 8], axis=1) + np.float32(1e-3))
-    repeats = fft.irfft(spectra[:, -3:])
+    repeats = np.fft.irfft(spectra[:, -3:] + 0j)
     pulse = repeats[:, :, _BEAT_LAGS].max(axis=2) / (repeats[:, :, 0] + np.float32(1e-4))
     return [depths.reshape(len(spans), -1), pulse]
