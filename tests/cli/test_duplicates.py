@@ -14,7 +14,7 @@ def test_the_table_and_the_json_show_each_member(run, tmp_path):
     _, first, copy, verse = result.stdout.strip().splitlines()
     assert result.exit_code == 0
     assert first.split()[:5] == ["first", "wav", "256", "kb/s", "0:12.00"]
-    assert copy.split()[:4] == ["copy", "safe", "ogg", "(vorbis)"]
+    assert copy.split()[:3] == ["copy", "safe", "vorbis"]
     assert "is lossy" in copy
     assert copy.endswith("again\\x1b[2J.ogg")
     assert "0:00.00-0:05.00  0:04.00-0:09.00" in verse

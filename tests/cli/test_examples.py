@@ -69,6 +69,20 @@ def test_results_in_csv_are_a_table_of_examples(run, tmp_path):
     assert len(places(run("search", "--examples", tmp_path / "found.csv", "--json"))) == 3
 
 
+def test_a_folder_stands_for_its_tables(run, folder, tmp_path):
+    assert "no .csv or .txt file" in run("search", "--examples", tmp_path).stderr
+    for name, row in {"a.csv": "2,3.3,fox", "b.TXT": "7,8,wren", "._a.csv": "no table"}.items():
+        (tmp_path / name).write_text(f"file,start,end,label\n{folder}/audio/monday.wav,{row}\n")
+    found = places(run("search", "--examples", tmp_path, "--top", 1, "--json"))
+    assert [place[:2] for place in found] == [("fox", "monday"), ("wren", "tuesday")]
+
+
+def test_a_table_has_times_in_the_clip_only_if_there_is_one_clip(run):
+    assert "in the clip" in run("search", "trill.wav").stdout
+    together = run("search", "trill.wav", "yap-1.wav", "--together").stdout
+    assert ("monday.wav" in together, "in the clip" in together) == (True, False)
+
+
 def test_a_list_that_was_cut_at_ten_says_so(run):
     assert "more passed" in run("search", "trill.wav").stderr
     assert "more passed" not in run("search", "yap-1.wav").stderr

@@ -36,6 +36,18 @@ def test_each_file_is_a_query(similar):
     assert 0 < found[0]["distance"] <= found[1]["distance"]
 
 
+def test_extract_copies_each_file_once_and_goes_on_past_one_that_is_gone(run, tmp_path):
+    audio, out = write_kinds(tmp_path / "audio", each=3), tmp_path / "out"
+    Library().add(audio, jobs=1)
+    (audio / "tick/1.wav").unlink()
+    write(out / "2.wav", noise(0.1))
+    result = run("similar", audio / "tick/0.wav", audio / "tick/0.wav", "--top", 2, "--extract", out)
+    assert (result.exit_code, "1.wav: it cannot be read" in result.stderr) == (2, True)
+    assert sorted(path.name for path in out.iterdir()) == ["2 (2).wav", "2.wav"]
+    assert (out / "2 (2).wav").read_bytes() == (audio / "tick/2.wav").read_bytes()
+    assert "Wrote 1 file to" in result.stderr
+
+
 def test_together_they_are_one(similar):
     found = lines(similar("tick/0.wav", "hiss/0.wav", "--together", "--unlike", "tick/1.wav", "--top", 2, "--json"))
     assert {(line["query"], Path(line["path"]).parent.name) for line in found} == {("tick/0.wav + hiss/0.wav", "hiss")}

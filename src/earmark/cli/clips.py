@@ -1,4 +1,4 @@
-"""Clips as they are named on the command line, where a folder stands for its audio files."""
+"""Clips and tables of examples as they are named on the command line, where a folder stands for its files."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from earmark.audio.files import walk
 from earmark.cli.output import warn
-from earmark.errors import AudioError
+from earmark.errors import AudioError, TableError
 
 STDIN = "-"
 _WORDS = re.compile(r"(?=.*[^\W\d_])(?!.*\.\w{1,4}$)[^/\\_*]+")  # letters, and nothing that marks a file's name
@@ -18,6 +18,11 @@ _WORDS = re.compile(r"(?=.*[^\W\d_])(?!.*\.\w{1,4}$)[^/\\_*]+")  # letters, and 
 def clip_files(names: Iterable[str]) -> list[str]:
     """The names in order, with each folder replaced by the files that `index` would find under it, sorted."""
     return [file for name in names for file in (_files_in(name) if _is_folder(name) else [name])]
+
+
+def table_files(paths: Iterable[Path]) -> list[Path]:
+    """The paths in order, with each folder replaced by the tables and label tracks that lie in it, sorted."""
+    return [table for path in paths for table in (_tables_in(path) if path.is_dir() else [path])]
 
 
 @contextmanager
@@ -40,3 +45,10 @@ def _files_in(folder: str) -> list[str]:
     if not (files := sorted((path for path, _ in found), key=Path)):
         raise AudioError(folder, "there is no audio file in this folder")
     return files
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    if not (tables := sorted(path for path in visible if path.suffix.lower() in (".csv", ".txt"))):
+        raise TableError(f"{folder}: there is no .csv or .txt file in this folder")
+    return tables

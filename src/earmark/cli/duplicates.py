@@ -80,7 +80,7 @@ def _row(member: Duplicate) -> tuple[object, ...]:
     return (
         member.relation,
         "safe" if member.safe_to_delete else None,
-        member.format if member.codec.startswith((member.format, "pcm")) else f"{member.format} ({member.codec})",
+        member.format if member.codec.startswith("pcm") else member.codec,  # "wav" and "aac", not "pcm_s16le" and "mov"
         member.bit_rate and f"{member.bit_rate / 1000:.0f} kb/s",
         clock(member.seconds),
         size(member.size),

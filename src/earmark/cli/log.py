@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,7 @@ _AIRING_COLUMNS = {
 }  # fmt: skip
 _TOTAL_COLUMNS = {"day": 10, "airings": 7, "complete": 8, "cut short": 9, "airtime": 11, "recording": 0, "track": 0}
 _NUMBERS = ("start", "end", "heard", "score", "airings", "complete", "cut short", "airtime")
+_ROUNDING = timedelta(milliseconds=5)  # so that the clock shows the second of `start`, which is rounded to 10 ms
 
 
 def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
@@ -118,7 +119,7 @@ class _LogRun:
 
 def _airing_row(airing: Airing, with_file: bool) -> Sequence[object]:
     return (
-        f"{airing.clock_start:%Y-%m-%d %H:%M:%S}" if airing.clock_start else None,
+        f"{airing.clock_start + _ROUNDING:%Y-%m-%d %H:%M:%S}" if airing.clock_start else None,
         clock(airing.query_start),
         clock(airing.query_end),
         "complete" if airing.complete else "cut short",

@@ -3,9 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,18 +14,18 @@ import click
 
 import earmark
 from earmark import extras
-from earmark.cli import FAILED, NOTHING_FOUND, options
+from earmark.cli import NOTHING_FOUND, options
 from earmark.cli.annotations import annotate
 from earmark.cli.batch import each_query
-from earmark.cli.clips import STDIN, clip_files, hinting
+from earmark.cli.clips import STDIN, clip_files, hinting, table_files
+from earmark.cli.extracts import extracting
 from earmark.cli.index import index_with_progress
 from earmark.cli.matches import FORMATS, Batches, as_running_table, as_table
 from earmark.cli.output import warn
 from earmark.cli.pipes import stop_when_unread
-from earmark.errors import AudioError
 from earmark.library import Library
 from earmark.library.annotations import ANNOTATIONS
-from earmark.library.results import LEAST_COPY_SCORE, Match, Matches
+from earmark.library.results import LEAST_COPY_SCORE, Matches
 from earmark.passages.settings import Cascade, Stage
 
 
@@ -98,6 +99,7 @@ def command(
     A folder stands for its audio files. The clip `-` is standard input. With --same, that may be a live stream: each
     copy is written soon after it ends. --say, --voice, --describe, --unlike and --examples may be repeated.
     A label track from Audacity or a selection table from Raven serves as --examples, with its recording as the CLIP.
+    So does a folder of such files.
     """
     form, whole = "json" if as_json else form, settings["start"] is None and settings["end"] is None
     texts = [(words, {"say": words, "voice": voices}) for words in say]
@@ -127,11 +129,13 @@ def command(
     if live := settings["same"] and list(clips) == [STDIN] and whole and not unlike:
         batches = _follow(library, settings)
     else:
-        batches = _search(library, questions, settings, explain=explain, weak=form == "table" and sys.stdout.isatty())
+        batches = _search(library, questions, settings, explain=explain, in_table=form == "table")
     if by_time:
         batches = (sorted(matches, key=lambda m: (round(m.query_start), m.path, m.start)) for matches in batches)
     if folder:
-        batches = _extracted(batches, folder, pad or 0)
+        from earmark.library.extract import extract
+
+        batches = extracting(batches, partial(extract, pad_seconds=pad or 0), folder)
     if form in ANNOTATIONS:
         annotate(batches, ANNOTATIONS[form], output)
     elif live and form == "table":
@@ -150,7 +154,7 @@ def _questions(
 ) -> list[_Question]:
     away = clip_files(unlike)
     if tables:
-        sets = earmark.read_examples(*tables, recording=next(iter(clips), None))
+        sets = earmark.read_examples(*table_files(tables), recording=next(iter(clips), None))
         questions = [_Question(one.label, one.like, [*(() if same else one.unlike), *away], {}) for one in sets]
     else:
         files = clip_files(clips)
@@ -163,7 +167,7 @@ def _questions(
 
 
 def _search(
-    library: Library, questions: Sequence[_Question], settings: dict[str, Any], *, explain: bool, weak: bool
+    library: Library, questions: Sequence[_Question], settings: dict[str, Any], *, explain: bool, in_table: bool
 ) -> Batches:
     stages: list[list[Stage]] = [[] for _ in questions]
 
@@ -179,7 +183,12 @@ def _search(
         for stage in stages[number]:
             counts = " -> ".join(f"{n:,}" for n in (stage.candidates_in, stage.candidates_out) if n is not None)
             warn(f"{name}: {stage.name:<9}{counts:>22}{stage.seconds * 1000:9.1f} ms")
-        if not matches and weak and matches.weak:
+        if in_table and (len(questions[number].like) != 1 or questions[number].text) and not settings["same"]:
+            # There is no one clip to have times in, and the table leaves out an empty column.
+            matches[:], matches.weak = (
+                [replace(match, query_start=0, query_end=0) for match in some] for some in (matches, matches.weak)
+            )
+        if not matches and matches.weak and in_table and sys.stdout.isatty():
             warn(f"{name}: nothing scores {settings['min_score']:g} or more. These weak matches are the nearest.")
             as_table([matches.weak], weak=True)
         elif not matches:
@@ -206,19 +215,3 @@ def _follow(library: Library, settings: dict[str, Any]) -> Batches:
                 break
     if not found:
         raise click.exceptions.Exit(NOTHING_FOUND)
-
-
-def _extracted(batches: Batches, folder: Path, pad_seconds: float) -> Iterator[Sequence[Match]]:
-    from earmark.library.extract import extract
-
-    failed = False
-    for matches in batches:
-        yield matches
-        for match in matches:
-            try:
-                extract(match, folder, pad_seconds=pad_seconds)
-            except AudioError as error:
-                warn(f"Not extracted: {error}")
-                failed = True
-    if failed:
-        raise click.exceptions.Exit(FAILED)

@@ -1,9 +1,10 @@
 """`earmark similar`."""
 
+import mmap
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +13,16 @@ import click
 from earmark.cli import options
 from earmark.cli.batch import each_query
 from earmark.cli.clips import clip_files, hinting
+from earmark.cli.extracts import extracting
 from earmark.cli.output import print_json, print_table, short_path, warn
 from earmark.cli.pipes import stop_when_unread
 from earmark.cli.playlists import PLAYLIST, playlist_neighbours, unrepeated, write_playlist
+from earmark.errors import AudioError
 from earmark.library import Library
 from earmark.library.results import Neighbour
 from earmark.neighbours.methods import METHODS
+
+_HEADINGS = ("distance", "recording", "track", "title", "artist")
 
 
 class _Sought(NamedTuple):
@@ -46,6 +51,7 @@ class _Sought(NamedTuple):
     type=options.output_file(PLAYLIST, ".m3u", ".m3u8"),
     help="Also write them as a playlist, and leave out copies of FILE and of each song.",
 )
+@click.option("--extract", "folder", type=options.FOLDER, metavar="DIR", help="Also copy their files to DIR.")
 @options.as_json
 @options.library
 def command(
@@ -55,6 +61,7 @@ def command(
     unlike: Sequence[str],
     top: int,
     playlist: Path | None,
+    folder: Path | None,
     as_json: bool,
     library_path: Path | None,
     **settings: Any,
@@ -66,7 +73,7 @@ def command(
     """
     if not files and not descriptions:
         raise click.UsageError("Give a file, or --describe with words.")
-    if not playlist:
+    if not playlist and not folder:
         stop_when_unread()
     examples = clip_files(files)
     if playlist and os.path.realpath(playlist) in map(os.path.realpath, examples):
@@ -85,22 +92,34 @@ def command(
         neighbours = playlist_neighbours(library, clips, nearest, top) if playlist else nearest(top=top)
         return [replace(neighbour, query=name) for neighbour in neighbours]
 
-    found: list[Neighbour] = []
-    try:
-        for (name, _, _), neighbours in each_query(queries, work):
-            found += neighbours if playlist else []
+    def batches() -> Iterator[Sequence[Neighbour]]:
+        for query, neighbours in each_query(queries, work):
             if not neighbours:
-                warn(f"{name}: there is no other recording to compare it with. `earmark index` adds some.")
-            elif as_json:
+                warn(f"{query.name}: there is no other recording to compare it with. `earmark index` adds some.")
+            yield neighbours
+
+    found: list[Neighbour] = []
+    copy_once = cache(_copy)  # a file may be the neighbour of several queries
+    try:
+        for neighbours in extracting(batches(), lambda n, to: copy_once(n.path, to), folder) if folder else batches():
+            found += neighbours if playlist else []
+            if as_json:
                 print_json(neighbours)
-            else:
+            elif neighbours:
                 rows = [(f"{n.distance:.3f}", short_path(n.path), n.track, n.title, n.artist) for n in neighbours]
-                print_table(
-                    ("distance", "recording", "track", "title", "artist"),
-                    rows,
-                    title=name,
-                    right=["distance"],
-                )
+                print_table(_HEADINGS, rows, title=neighbours[0].query, right=["distance"])
     finally:  # a query that failed sets the exit status, and the others still make a playlist
         if playlist and found:
             write_playlist(playlist, unrepeated(library, found) if len(queries) > 1 else found)
+
+
+def _copy(file: Path, folder: Path) -> Path:
+    """Byte for byte, so that a sample keeps its loop points and tags. It is mapped, since a recording may be huge."""
+    from earmark.library.extract import write_new
+
+    try:
+        with file.open("rb") as source:
+            content = mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ)
+    except (OSError, ValueError) as error:
+        raise AudioError(str(file), f"it cannot be read ({getattr(error, 'strerror', 'it is empty')})") from error
+    return write_new(folder, file, None, "", file.suffix, memoryview(content))
