@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py build/demo
-	cd build/demo && $(abspath $(BIN))/earmark search clip.wav --in recordings --library library
+	cd build/demo && $(abspath $(BIN))/earmark search bark.wav jingle.wav --in recordings --library library
 
 test: $(VENV)/.developing
 	$(BIN)/pytest --numprocesses auto
@@ -24,6 +24,7 @@ lint: $(VENV)/.developing
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 $(VENV)/.developing: $(VENV)/.installed

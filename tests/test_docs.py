@@ -2,18 +2,16 @@
 
 import inspect
 import re
-import runpy
 import shlex
-from pathlib import Path
+from itertools import zip_longest
 
-import numpy as np
 import pytest
 
 import earmark
 from earmark.cli import COMMANDS, main
-from tests.sounds import cut, music, noise, write
+from tests.sounds import cut, music, write
+from tests.transcripts import GUIDES, ROOT, rerun
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -21,59 +19,43 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.fixture
-def collection(tmp_path, monkeypatch):
-    """The files that the examples name."""
+def figures_and_words(line):
+    """The time that a run took is left out. Minutes and seconds are one figure."""
+    line = re.sub(r"(?<=\) in )\d[^;]*s\b", "", line)
+    figure = r"(?:(\d+):)?(\d+(?:\.\d+)?)(%| kB| kb/s)?"
+    found = [(int(minutes or 0) * 60 + float(rest), unit) for minutes, rest, unit in re.findall(figure, line)]
+    return found, re.sub(figure, "#", line).split()
+
+
+@pytest.mark.parametrize("name", GUIDES)
+def test_a_guide_shows_what_its_commands_print(name, tmp_path):
+    """After a change that is meant to alter results, run `python -m tests.transcripts`, and reread the guides' text."""
+    shown, printed = GUIDES[name].read_text(encoding="utf-8"), rerun(name, tmp_path / name)
+    for line, now in zip_longest(shown.splitlines(), printed.splitlines(), fillvalue=""):
+        (figures, words), (new_figures, new_words) = figures_and_words(line), figures_and_words(now)
+        assert new_words == words
+        for (figure, unit), (new, _) in zip(figures, new_figures, strict=True):
+            # Sizes and shares follow the version of the encoder that wrote the practice files.
+            assert new == pytest.approx(figure, abs=0.11, rel=0.05 if unit else 0), now
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *GUIDES.values()], ids=lambda page: page.name)
+def test_the_commands_that_are_not_run_have_valid_options(page):
+    for block in blocks(page, "sh") + blocks(page, "console"):
+        for command in re.findall(r"(?:^|[$|] )earmark ([^|>#\n]*)", block, re.M):
+            name, *arguments = shlex.split(command)
+            main.get_command(None, name).make_context(name, arguments)
+
+
+def test_the_example_of_the_python_api_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     show, song = music(30, seed=1), music(15, seed=2)
-    files = {
-        "Shows/monday.flac": show,
-        "Shows/tuesday.flac": cut(show, 10, 20),
-        "jingle.wav": cut(show, 2, 7),
-        "Spots/jingle.wav": cut(show, 2, 7),
-        "word.wav": cut(show, 22, 23),
-        "Music/song.flac": song,
-        "Music/song.mp3": song,
-        "Music/other.flac": music(15, seed=3),
-    }
-    for take, name in enumerate(["kick-1", "kick-2", "snare-1", "snare-2"]):
-        hit = noise(0.3, take) * np.exp(-np.arange(4800) / 900)
-        files[f"Samples/{name}.wav"] = np.convolve(hit, np.hanning(80) / 10) if take < 2 else hit
-        files[f"Genres/{name[:-2]}/{name}.wav"] = files[f"Samples/{name}.wav"]
-    for name, sound in files.items():
+    for name, sound in {"Shows/monday.flac": show, "jingle.wav": cut(show, 2, 7), "Music/song.flac": song}.items():
         write(tmp_path / name, sound)
-
-
-@pytest.mark.usefixtures("collection")
-def test_the_recipes_commands_find_something(run):
-    lines = [line for block in blocks("docs/recipes.md", "sh") for line in block.splitlines()]
-    assert len(lines) > 15
-    for line in lines:
-        piped, _, command = line.partition(" > ")[0].rpartition(" | ")
-        result = run(*shlex.split(command)[1:], stdin=Path("Shows/monday.flac").read_bytes() if piped else None)
-        assert result.exit_code == 0, (line, result.stderr)
-
-
-@pytest.mark.usefixtures("collection")
-@pytest.mark.parametrize(
-    ("page", "shown"), [("docs/recipes.md", "[0."), ("docs/reference/python-api.md", "monday.flac 2.0 s copy")]
-)
-def test_the_python_examples_run(page, shown, capsys):
-    for block in blocks(page, "python"):
-        exec(block, {})
-    assert shown in capsys.readouterr().out
-
-
-def test_the_readme_shows_what_the_demo_prints(run, tmp_path, monkeypatch):
-    runpy.run_path(str(ROOT / "examples" / "demo.py"))["main"](tmp_path)
-    monkeypatch.chdir(tmp_path)
-    command, *shown = blocks("README.md", "console")[0].splitlines()
-    printed = run(*shlex.split(command)[2:]).stdout
-    number = r"\d+\.\d+"
-    assert re.sub(number, "", printed).split() == re.sub(number, "", "\n".join(shown)).split()
-    assert list(map(float, re.findall(number, printed))) == pytest.approx(
-        list(map(float, re.findall(number, "\n".join(shown)))), abs=0.11
-    )
+    names = {}
+    for block in blocks("docs/reference/python-api.md", "python"):
+        exec(block, names)
+    assert "monday.flac 2.0 s copy" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -103,3 +85,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []
