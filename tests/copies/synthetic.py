@@ -18,7 +18,8 @@ def tables(peaks):
 def landmarks_in(held):
     """Each entry as a whole number again."""
     buckets = np.repeat(np.arange(len(held.directory) - 1), np.diff(held.directory))
-    return buckets << held.shift | held.entries
+    pages = (held.pages >> 5).searchsorted(buckets, "right") - 1
+    return pages << held.page_bits + held.tick_bits | held.entries
 
 
 def seen_through(peaks, line, start, end, *, survival=1.0, error=0.0, clutter=0, seed=0):

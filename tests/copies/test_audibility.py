@@ -6,7 +6,7 @@ from scipy import signal
 
 from earmark.analysis import analyse
 from earmark.copies import audibility
-from earmark.copies.envelopes import envelope_evidence
+from earmark.copies.envelopes import BAND_CENTRES, band_powers, envelope_evidence
 from earmark.library.copies import CLIP
 from tests.copies.parts import as_mp3, copies_in, part_of
 from tests.copies.synthetic import random_peaks
@@ -71,3 +71,28 @@ def test_matches_equal_the_plain_ones():
     distances = np.square((peaks[:, :2] - places[:, None, :2]) / (0.028, 3.4)).sum(axis=2)
     assert 0 < matched.sum() < len(places)
     np.testing.assert_array_equal(matched, (distances < 1).any(axis=1))
+
+
+def test_smoothed_powers_equal_the_plain_ones():
+    random = np.random.default_rng(0)
+    envelopes = random.normal(0, 1, (50, 13)).astype(np.float32)
+    seconds, hertz = np.sort(random.uniform(0, 1.1, 40)), random.uniform(150, 3400, 40)
+    frames = (seconds[:, None] / 0.02).astype(int) + np.arange(-2, 3)
+    bands = np.abs(BAND_CENTRES - hertz[:, None]).argmin(axis=1)
+    expected = band_powers(envelopes)[frames.clip(0, 49), bands[:, None]] @ [1, 2, 3, 2, 1] / 9
+    for some in (slice(None), slice(10, 20), slice(39, None)):
+        rows, middles = audibility._around(seconds[some], 50)
+        np.testing.assert_allclose(audibility._powers(envelopes[rows], middles, hertz[some]), expected[some], 1e-5)
+
+
+def test_the_gain_is_taken_off_as_a_whole_then_by_octave_then_by_second():
+    random = np.random.default_rng(0)
+    differences, matched = random.normal(5, 3, 200), random.random(200) < 0.3
+    seconds, hertz = np.sort(random.uniform(7, 30, 200)), random.uniform(150, 3400, 200)
+    expected = differences - np.sort(differences[matched])[int(0.4 * matched.sum())]
+    for groups in (np.floor(np.log2(hertz / 300)), np.floor(seconds - seconds[0])):
+        for group in set(groups[matched]):
+            known = np.sort(expected[matched & (groups == group)])
+            expected[groups == group] -= known[int(0.4 * len(known))] * len(known) / (len(known) + 8)
+    audibility._take_off_gain(differences, matched, seconds, hertz)
+    np.testing.assert_allclose(differences, expected, atol=1e-9)

@@ -5,7 +5,7 @@ import pytest
 
 from earmark.copies import index, pairs
 from earmark.copies.chance import likelihood_ratios
-from earmark.copies.index import Index
+from earmark.copies.index import HIGH, LANDMARK, LOW, START, STOP, Index
 from earmark.copies.landmarks import Landmarks, Probes
 from earmark.copies.peaks import SECONDS
 from tests.copies.parts import part_of
@@ -24,14 +24,33 @@ def test_pairs_are_those_of_the_plain_rule():
     assert dict(zip(zip(lower, higher, strict=True), costs, strict=True)) == expected
 
 
+@pytest.mark.parametrize("late_hours", [0, 300])
 @pytest.mark.parametrize("lengths", [[0], [0.3], [0, 5, 0, 0.1, 40], [900, 300]])
-def test_looking_up_equals_bisecting_the_whole_numbers(lengths):
-    held = Index(part_of(*(tables(random_peaks(seconds, seed)) for seed, seconds in enumerate(lengths))))
-    landmarks = landmarks_in(held)
+def test_looking_up_equals_bisecting_the_whole_numbers(lengths, late_hours):
+    """In a very long timeline the ticks leave an entry few bits for its key."""
+    late = np.array([late_hours * 3600, 0, 0]) * (np.arange(len(lengths)) == len(lengths) - 1)[:, None]
+    held = Index(part_of(*(tables(random_peaks(seconds, seed) + late[seed]) for seed, seconds in enumerate(lengths))))
+    landmarks, random = landmarks_in(held), np.random.default_rng(0)
     assert (np.diff(landmarks) >= 0).all()
     present, ends = landmarks[::7] >> held.tick_bits, [0, 2**pairs.KEY_BITS - 1]
-    keys = np.concatenate([present, present + 1, np.random.default_rng(0).integers(2**pairs.KEY_BITS, size=99), ends])
-    np.testing.assert_array_equal(held.places(keys), landmarks.searchsorted(keys << held.tick_bits))
+    lows = np.concatenate([present, present + 1, present - 1, random.integers(2**pairs.KEY_BITS, size=99), ends])
+    highs = np.minimum(lows + random.choice([1, 3, 200], len(lows)), (lows >> held.page_bits) + 1 << held.page_bits)
+    probes = np.column_stack([np.arange(len(lows)), lows, highs, lows, lows]).astype(np.int32)
+    estimates, chosen = held.locate(probes, len(lows)), np.arange(len(lows)) % 5 > 0
+    found, sizes = held.narrow(probes, chosen)
+
+    starts, stops = (landmarks.searchsorted(keys << held.tick_bits) for keys in (lows, highs))
+    expected = np.column_stack([np.arange(len(lows)), lows, highs, starts, stops])[chosen & (starts < stops)]
+    np.testing.assert_array_equal(found[:, [LANDMARK, LOW, HIGH, START, STOP]], expected)
+    np.testing.assert_array_equal(sizes, (stops - starts) * chosen)
+    assert (sizes <= estimates + 20).all()
+
+
+def test_the_estimates_of_wide_probes_add_up_to_what_they_find():
+    held = Index(part_of(tables(random_peaks(1200))))
+    probes = Probes(Landmarks.of(random_peaks(10, seed=1)), held, 0.1, 0.1)
+    _, sizes = held.narrow(probes.rows, np.ones(len(probes.sizes), bool))
+    assert probes.sizes.sum() == pytest.approx(sizes.sum(), rel=0.3)
 
 
 def test_each_landmark_lies_in_its_own_recording_and_none_spans_two():
@@ -51,12 +70,12 @@ def test_chunks_lose_no_landmark(monkeypatch):
 
 
 @pytest.mark.parametrize("crowded", [False, True])
-def test_an_hour_takes_at_most_three_megabytes(crowded):
+def test_an_hour_takes_little_over_three_megabytes(crowded):
     peaks = random_peaks(3600, rate=35)
     if crowded:  # all at onsets, where pairs are cheapest
         peaks[:, SECONDS] = np.floor(peaks[:, SECONDS] * 3) / 3
     part = part_of(tables(peaks))
-    assert part.tables["peaks"].rows.nbytes + sum(array.nbytes for array in part.indexes["copies"].values()) < 3e6
+    assert part.tables["peaks"].rows.nbytes + sum(array.nbytes for array in part.indexes["copies"].values()) < 3.2e6
 
 
 def test_the_work_stays_within_its_budget_and_spares_the_commonest_keys():
@@ -66,8 +85,9 @@ def test_the_work_stays_within_its_budget_and_spares_the_commonest_keys():
     probes = Probes(landmarks, held, 0.0, 0.0)
     chosen = probes.within_budget(400)
     assert probes.sizes.sum() > 50_000
+    _, sizes = held.narrow(probes.rows, chosen)
     assert 100 < probes.sizes[chosen].sum() <= 400
-    assert np.count_nonzero(probes.sizes[chosen]) > 200
+    assert 200 < np.count_nonzero(sizes) <= sizes.sum() < 1000
 
 
 def test_a_held_note_and_an_onset_are_less_surprising_than_a_lone_peak():

@@ -12,7 +12,7 @@ from earmark.analysis import analyse
 from earmark.copies import sweeps
 from earmark.copies.chains import Chain
 from earmark.copies.scanner import LIVE, Scanner, find_copies
-from earmark.copies.sweeps import SWEEPS, threshold
+from earmark.copies.sweeps import INDEPENDENT, RESAMPLED, UNCHANGED, threshold
 from earmark.library.copies import CLIP
 from tests.copies.parts import as_mp3, copies_in, part_of, strike, tables_of
 from tests.sounds import RATE, cut, music, noise, tone
@@ -117,6 +117,12 @@ def test_a_far_slower_version_is_found_beside_the_original():
     assert [copy.tempo for copy in found] == pytest.approx([1, 1.25], abs=0.002)
 
 
+def test_a_faint_faster_airing_is_found_beside_many_unchanged_ones():
+    faint = under(faster(JINGLE, 1.03), noise(6), 6).astype(np.float32)
+    found = copies_in(part_of(*[tables_of(JINGLE)] * 100, faint), JINGLE)
+    assert [copy.recording for copy in found] == list(range(101))
+
+
 def test_a_drifting_tape_is_one_copy(songs):
     time = np.arange(38 * RATE)
     (copy,) = copies_in(songs, np.interp(time * (1 + 0.001 * time / len(time)), np.arange(40 * RATE), SONGS[3]))
@@ -159,9 +165,9 @@ def test_other_tunes_in_one_key_and_tempo_on_one_instrument_are_no_copies():
 
 
 def test_the_threshold_rises_with_the_library_and_the_hypotheses():
-    unchanged, speed, free = (threshold(sweep, 1e5, 5) for sweep in SWEEPS)
+    unchanged, speed, free = (threshold(sweep, 1e5, 5) for sweep in (UNCHANGED, RESAMPLED, INDEPENDENT))
     assert unchanged < speed < free < unchanged + 5
-    assert threshold(SWEEPS[0], 1e7, 5) == pytest.approx(unchanged + np.log(100))
+    assert threshold(UNCHANGED, 1e7, 5) == pytest.approx(unchanged + np.log(100))
 
 
 def test_times_past_ten_hours_do_not_wrap():
@@ -210,7 +216,9 @@ def test_a_live_airing_of_a_song_with_a_chorus_is_one_copy():
 
 
 def test_a_jingle_that_fills_the_budget_is_found_in_every_recording(monkeypatch):
-    monkeypatch.setattr(sweeps, "SWEEPS", [replace(SWEEPS[0], votes=100)])
+    monkeypatch.setattr(sweeps, "UNCHANGED", replace(UNCHANGED, votes=100))
+    for name in ("INDEPENDENT", "RESAMPLED"):
+        monkeypatch.setattr(sweeps, name, replace(RESAMPLED, landmarks=0))
     jingles = [tables_of(np.r_[cut(SONGS[0], 0, 0.5 + n / 190), cut(JINGLE, 0, 2)]) for n in range(8)]
     assert len(copies_in(part_of(*jingles * 40), cut(JINGLE, 0, 2))) == 320
 

@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 
 from earmark.copies import votes as voting
-from earmark.copies.index import TICK_SECONDS, Index
+from earmark.copies.index import HIGH, LANDMARK, LOW, TICK_SECONDS, Index
 from earmark.copies.landmarks import FREQUENCY, Landmarks
 from earmark.copies.pairs import FREQUENCY_BITS, FREQUENCY_CELL
-from earmark.copies.sweeps import SWEEPS
+from earmark.copies.sweeps import INDEPENDENT, RESAMPLED, UNCHANGED
 from tests.copies.parts import part_of
 from tests.copies.synthetic import landmarks_in, random_peaks, seen_through, tables
 
 RECORDINGS = [random_peaks(seconds, seed) for seed, seconds in enumerate([40, 0, 60, 25])]
+SWEEPS = UNCHANGED, RESAMPLED, INDEPENDENT
 LINES = [(20, 1, 1), (31, 1.07, 1.07), (8, 0.94, 1.09)]  # one for each sweep
 UNSHIFTED = 128
 
@@ -27,7 +28,7 @@ class Vote(NamedTuple):
 
 
 def packed(votes):
-    return np.array([(vote.tick * 256 + vote.pitch) * 2**16 + vote.landmark for vote in votes], np.int64)
+    return np.array([(vote.tick * 256 + vote.pitch) * 2**12 + vote.landmark for vote in votes], np.int64)
 
 
 @pytest.fixture
@@ -39,38 +40,38 @@ def clip_on(line):
     return Landmarks.of(seen_through(RECORDINGS[2], line, 0, 10, survival=0.7, error=0.2, clutter=20))
 
 
-def plain_votes(landmarks, index, sweep, probes, chosen):
+def plain_votes(landmarks, index, sweep):
     keys, ticks = np.divmod(landmarks_in(index), 2**index.tick_bits)
-    for landmark in chosen:
-        for low, high in probes.keys[probes.bounds[landmark] : probes.bounds[landmark + 1]]:
-            for entry in np.flatnonzero((low <= keys) & (keys < high)):
-                shift = (
-                    int(landmarks.cells[landmark, FREQUENCY]) - keys[entry] % 2**FREQUENCY_BITS if sweep.pitch else 0
-                )
-                change = shift * FREQUENCY_CELL * sweep.linked
-                since_middle = landmarks.times[landmark] / TICK_SECONDS * (1 + change + change**2 / 2 + change**3 / 6)
-                yield Vote(ticks[entry] - round(since_middle), UNSHIFTED + shift, landmark)
+    for landmark, low, high in sweep.probes(landmarks, index).rows[:, [LANDMARK, LOW, HIGH]]:
+        for entry in np.flatnonzero((low <= keys) & (keys < high)):
+            shift = int(landmarks.cells[landmark, FREQUENCY]) - keys[entry] % 2**FREQUENCY_BITS if sweep.pitch else 0
+            since_middle = landmarks.times[landmark] / TICK_SECONDS * math.exp(shift * FREQUENCY_CELL * sweep.linked)
+            yield Vote(ticks[entry] - round(since_middle), UNSHIFTED + shift, landmark)
 
 
 @pytest.mark.parametrize(("sweep", "line"), list(zip(SWEEPS, LINES, strict=True)))
 def test_each_entry_that_is_looked_up_casts_the_plain_vote(part, sweep, line):
     landmarks, index = clip_on(line), Index(part)
-    probes = sweep.probes(landmarks, index)
-    chosen = np.arange(0, len(probes.sizes), 2)
-    votes = np.empty(probes.sizes[chosen].sum(), np.int64)
-    look_ups = chosen, probes.keys, probes.runs, probes.bounds
-    postings = index.entries, index.directory, index.tick_bits, index.shift
-    voting._cast_votes(
-        *look_ups, landmarks.cells, landmarks.times, float(sweep.linked), sweep.pitch > 0, *postings, votes
-    )
+    votes, _ = voting._votes(landmarks, index, sweep)
     assert len(votes) > 50
-    np.testing.assert_array_equal(votes, packed(plain_votes(landmarks, index, sweep, probes, chosen)))
+    np.testing.assert_array_equal(votes, packed(sorted(plain_votes(landmarks, index, sweep))))
+
+
+def test_a_range_of_keys_may_cross_the_small_pages_of_a_very_long_part():
+    long = part_of(*map(tables, [*RECORDINGS, random_peaks(1) + np.array([300 * 3600, 0, 0])]))
+    landmarks, index = clip_on(LINES[2]), Index(part_of(*map(tables, [*RECORDINGS, random_peaks(1)])))
+    assert Index(long).page_bits < 6
+    votes, others = (voting._votes(landmarks, one, INDEPENDENT)[0] for one in (Index(long), index))
+    before_the_last = (index.starts[-2] - 400) * 256 * 2**12
+    np.testing.assert_array_equal(votes[votes < before_the_last], others[others < before_the_last])
 
 
 def random_votes(count, ticks, pitches):
-    """Sorted votes, each from a landmark of its own, and the landmarks' weights. Some ticks are negative."""
+    """Sorted votes from many landmarks, and the landmarks' weights. Some ticks are negative."""
     random = np.random.default_rng(count)
-    places = zip(random.integers(-50, ticks, count), random.choice(pitches, count), range(count), strict=True)
+    places = zip(
+        random.integers(-50, ticks, count), random.choice(pitches, count), np.arange(count) % 4096, strict=True
+    )
     return sorted(Vote(*map(int, place)) for place in places), random.uniform(0.5, 3, count)
 
 
@@ -101,11 +102,19 @@ def plain_clusters(votes, weights, width):
 )
 def test_clusters_equal_the_plain_ones(count, ticks, pitches, width):
     votes, weights = random_votes(count, ticks, pitches)
-    tallies, places = np.empty(count), np.empty(count, np.int64)
-    found = voting._find_clusters(packed(votes), weights, width, np.zeros(260), np.full(67, -1), tallies, places)
+    kept, tallies, places = voting._clusters(packed(votes), weights, width)
     expected_tallies, expected_places = zip(*plain_clusters(votes, weights, width), strict=True)
-    assert places[:found].tolist() == list(expected_places)
-    np.testing.assert_allclose(tallies[:found], expected_tallies)
+    np.testing.assert_array_equal(kept[places], packed(votes)[list(expected_places)])
+    np.testing.assert_allclose(tallies, expected_tallies)
+
+
+def test_the_votes_that_are_kept_are_those_with_another_nearby():
+    votes, weights = random_votes(5000, 90_000, range(256))
+    ticks, pitches, _ = np.array(votes).T
+    nearby = (np.abs(ticks - ticks[:, None]) <= 200) & (np.abs(pitches - pitches[:, None]) <= 2)
+    kept, _, _ = voting._clusters(packed(votes), weights, 200)
+    assert 1000 < len(kept) < 4000
+    np.testing.assert_array_equal(kept, packed(votes)[nearby.sum(axis=1) > 1])
 
 
 def plain_line(votes, last, width, times, weights, slopes, linked, most_voters):
@@ -146,6 +155,12 @@ def test_the_first_candidate_is_the_true_line(part, sweep, line):
     slots, lines = next(voting.candidates(clip_on(line), Index(part), sweep))
     assert slots[0] == 2
     assert (np.abs(lines[0] - line) < [0.05, 0.007, 0.003]).all()
+
+
+def test_a_linked_sweep_leaves_the_unchanged_line_out(part):
+    batches = list(voting.candidates(clip_on(LINES[0]), Index(part), RESAMPLED))
+    assert len(batches[0][0]) == RESAMPLED.candidates
+    assert all((np.abs(lines[:, voting.PITCH] - 1) > 0.001).all() for _, lines in batches)
 
 
 def test_no_candidate_lies_in_an_unwanted_recording(part):

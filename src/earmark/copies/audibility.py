@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Flags, Floats
+from earmark.arrays import Array, Arrays, Flags, Floats, Integers
 from earmark.compiled import kernel
 from earmark.copies.envelopes import BAND_CENTRES, NO_ENVELOPES, band_powers, stored_envelopes
 from earmark.copies.peaks import HERTZ, SECONDS, Peaks
@@ -27,7 +27,8 @@ _MISSING_DB = 6.0  # empirical: compression, reverberation and coding seldom tak
 # some of them. It is corrected for each octave (equalisation) and then each second (ducking and fades), by as much of
 # the local quantile as the matches there support: this many get half of it.
 _GAIN_QUANTILE, _HALF_TRUST_MATCHES = 0.4, 8
-_SMOOTHING = np.array([1, 2, 3, 2, 1], np.float32) / 9  # over frames: about the 128 ms window in which peaks are found
+_SMOOTHING = np.array([1, 2, 3, 2, 1]) / 9  # over frames: about the 128 ms window in which peaks are found
+_BAND_EDGES = (BAND_CENTRES[1:] + BAND_CENTRES[:-1]) / 2
 
 
 @dataclass(frozen=True)
@@ -88,45 +89,67 @@ class ClipHistory:
         if len(stored):
             _match(self.between(seconds[0] - _MATCH_SECONDS, seconds[-1] + _MATCH_SECONDS), seconds, hertz, matched)
         missing = np.zeros_like(matched)
-        both = np.array([hertz, stored[:, HERTZ]])
-        covered = np.flatnonzero(((both > BAND_CENTRES[0]) & (both < BAND_CENTRES[-1])).all(axis=0))
-        if matched[covered].any() and len(frames) and len(self._envelopes):
-            rows = frames[_around(stored[covered, SECONDS], len(frames))]
-            theirs = _decibels(stored_envelopes(rows), stored[covered, HERTZ])
+        theirs = stored[:, HERTZ]
+        covered = (np.minimum(hertz, theirs) > BAND_CENTRES[0]) & (np.maximum(hertz, theirs) < BAND_CENTRES[-1])
+        if (agreeing := matched[covered]).any() and len(frames) and len(self._envelopes):
             seconds, hertz = seconds[covered], hertz[covered]
-            rows = self._envelopes[_around(seconds - self._first_frame * HOP_SECONDS, len(self._envelopes))]
-            excess = _over_gain(_decibels(rows, hertz) - theirs, matched[covered], seconds, hertz)
-            judged = ~matched[covered] & (hertz > _LOWEST_HERTZ) & (hertz < _HIGHEST_HERTZ)
-            missing[covered] = judged & (excess < -_MISSING_DB)
-        balance = np.cumsum(np.r_[0, missing.astype(int) - matched])
-        worst_run = int((balance - np.minimum.accumulate(balance)).max())
-        return Hearing(int(matched.sum()), int(missing.sum()), int((~matched & ~missing).sum()), worst_run)
+            rows, middles = _around(stored[:, SECONDS][covered], len(frames))
+            their_powers = _powers(stored_envelopes(frames[rows]), middles, theirs[covered])
+            rows, middles = _around(seconds - self._first_frame * HOP_SECONDS, len(self._envelopes))
+            excess = 10 * np.log10(_powers(self._envelopes[rows], middles, hertz) / their_powers)
+            _take_off_gain(excess, agreeing, seconds, hertz)
+            missing[covered] = ~agreeing & (hertz > _LOWEST_HERTZ) & (hertz < _HIGHEST_HERTZ) & (excess < -_MISSING_DB)
+        balance = (missing.astype(int) - matched).cumsum()
+        worst_run = int((balance - np.minimum.accumulate(np.minimum(balance, 0))).max(initial=0))
+        counts = int(np.count_nonzero(matched)), int(np.count_nonzero(missing))
+        return Hearing(*counts, len(stored) - sum(counts), worst_run)
 
 
-def _around(seconds: Array, frames: int) -> Array:
-    """The numbers of the frames that `_SMOOTHING` covers at each time, end to end."""
-    middles = (seconds / HOP_SECONDS).astype(np.int64)
-    return (middles[:, None] + np.arange(len(_SMOOTHING)) - len(_SMOOTHING) // 2).clip(0, frames - 1).ravel()
+def _around(seconds: Array, frames: int) -> tuple[slice, Integers]:
+    """The frames that `_SMOOTHING` covers at these times, and the one among them at each time."""
+    middles, reach = (seconds / HOP_SECONDS).astype(np.int64), len(_SMOOTHING) // 2
+    first = min(max(int(middles.min()) - reach, 0), frames - 1)
+    return slice(first, max(int(middles.max()) + reach, first) + 1), middles - first
 
 
-def _decibels(envelopes: Floats, hertz: Array) -> Array:
-    """The level at each frequency, from the envelopes of the frames that `_around` chose for it."""
-    bands = np.repeat(np.searchsorted((BAND_CENTRES[1:] + BAND_CENTRES[:-1]) / 2, hertz), len(_SMOOTHING))
-    powers = band_powers(envelopes)[np.arange(len(bands)), bands]
-    return np.asarray(10 * np.log10(powers.reshape(len(hertz), -1) @ _SMOOTHING))
+def _powers(envelopes: Floats, middles: Integers, hertz: Array) -> Array:
+    """The smoothed power of the envelopes around each of these frames, at its frequency."""
+    powers = np.zeros(len(hertz))
+    _smooth(band_powers(envelopes), middles, _BAND_EDGES.searchsorted(hertz), powers)
+    return powers
 
 
-def _over_gain(differences: Array, matched: Flags, seconds: Array, hertz: Array) -> Array:
-    """Level differences in dB, less the channel's gain at each one's time and frequency."""
-    excess = differences.astype(np.float64)
-    excess -= np.sort(excess[matched])[int(_GAIN_QUANTILE * matched.sum())]
+def _take_off_gain(differences: Array, matched: Flags, seconds: Array, hertz: Array) -> None:
+    """Subtract from level differences in dB the channel's gain at each one's time and frequency."""
+    differences -= np.sort(differences[matched])[int(_GAIN_QUANTILE * np.count_nonzero(matched))]
     for groups in (np.log2(hertz / _LOWEST_HERTZ) + 8, seconds - seconds.min()):
         groups = groups.astype(np.int64)
         counts = np.bincount(groups[matched], minlength=groups.max() + 1)
-        ordered = excess[matched][np.lexsort((excess[matched], groups[matched]))]
-        places = np.cumsum(counts) - counts + (_GAIN_QUANTILE * counts).astype(np.int64)
-        excess -= (ordered.take(places, mode="clip") * counts / (counts + _HALF_TRUST_MATCHES))[groups]
-    return excess
+        _subtract_quantiles(differences, differences.argsort(), matched, groups, counts, np.zeros((2, len(counts))))
+
+
+@kernel
+def _smooth(bands: Floats, middles: Integers, chosen: Integers, powers: Array) -> None:
+    for place in range(len(powers)):
+        for step in range(len(_SMOOTHING)):
+            frame = min(max(middles[place] + step - len(_SMOOTHING) // 2, 0), len(bands) - 1)
+            powers[place] += _SMOOTHING[step] * bands[frame, chosen[place]]
+
+
+@kernel
+def _subtract_quantiles(
+    values: Array, order: Integers, matched: Flags, groups: Integers, counts: Integers, scratch: Array
+) -> None:
+    """Subtract the trusted share of each group's quantile of matched values, of which it has `counts`."""
+    passed, quantiles = scratch[0], scratch[1]
+    for place in order:
+        group = groups[place]
+        if matched[place]:
+            if passed[group] == int(_GAIN_QUANTILE * counts[group]):
+                quantiles[group] = values[place] * counts[group] / (counts[group] + _HALF_TRUST_MATCHES)
+            passed[group] += 1
+    for place in range(len(values)):
+        values[place] -= quantiles[groups[place]]
 
 
 @kernel

@@ -17,7 +17,8 @@ NO_ENVELOPES = np.empty((0, COEFFICIENTS + 1), np.float32)
 BAND_CENTRES = mel_edges(MFCC_BANDS, 60, 3800)[1:-1]
 """In hertz, as `features.cepstra` has them."""
 _INVERSE_DCT = cosines(MFCC_BANDS, COEFFICIENTS).T
-_DE_EMPHASIS = np.abs(1 - PRE_EMPHASIS * np.exp(-1j * np.pi * BAND_CENTRES / HERTZ[-1])) ** -2
+_DE_EMPHASIS = (np.abs(1 - PRE_EMPHASIS * np.exp(-1j * np.pi * BAND_CENTRES / HERTZ[-1])) ** -2).astype(np.float32)
+_NEPERS_PER_DB = np.float32(np.log(10) / 10)  # of power
 
 _BASS_BANDS = 2  # under 250 Hz, which a small loudspeaker does not play
 # Levels are smoothed over 80 ms, as a room smears them. Their mean over half a second is taken out, and with it the
@@ -39,10 +40,11 @@ def stored_envelopes(frames: Array) -> Floats:
     return np.column_stack([decoded(frames, "mfcc"), decoded(frames, "energy")])
 
 
-def band_powers(envelopes: Floats) -> Array:
+def band_powers(envelopes: Floats) -> Floats:
     """The power at each of `BAND_CENTRES`, which sums to the frame's energy: (frames, 24)."""
-    bands = np.exp((envelopes[:, :-1] @ _INVERSE_DCT).astype(np.float64)) * _DE_EMPHASIS
-    return np.asarray(bands * (10 ** (envelopes[:, -1] / 10) / bands.sum(axis=1))[:, None])
+    bands = np.exp(envelopes[:, :-1] @ _INVERSE_DCT)
+    gains = np.exp(envelopes[:, -1] * _NEPERS_PER_DB) / (bands @ _DE_EMPHASIS)
+    return np.asarray(bands * _DE_EMPHASIS * gains[:, None])
 
 
 def envelope_evidence(envelopes: Floats, start: float, frames: Array, line: Array) -> float:
@@ -68,5 +70,7 @@ def _fluctuation(powers: Array) -> Array:
 
 
 def _moving_mean(rows: Array, width: int) -> Array:
-    padded = np.pad(rows, ((width // 2, (width - 1) // 2), (0, 0)), "symmetric")
-    return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, width, axis=0).mean(axis=2))
+    """Over `width` rows. The ends are mirrored."""
+    before, after = rows[: width // 2 + 1][::-1], rows[: -((width + 1) // 2) : -1]
+    sums = np.concatenate([before, rows, after]).cumsum(axis=0, dtype=np.float64)
+    return np.asarray((sums[width:] - sums[:-width]) / width)

@@ -247,7 +247,9 @@ def _sum_evidence(matches: Array, stored: int, band_matches: Array, segment: Arr
             band_matches[near] += agreement
         recent, moment, previous = recent + agreement, seconds, row
         damaged_ratio = clean_ratio = agreement = 0.0
-    for band in range(len(band_matches)):
-        band_matches[band] = 0
+    for i in range(len(matches)):
+        band = int(matches[i, _STORED_HERTZ] / BAND_HERTZ)
+        for near in range(band - 2, band + 3):
+            band_matches[near] = 0
     whole, cut = all_damaged if all_damaged > all_clean else all_clean, segment[SUPPORT] - math.log(cuts)
     segment[EVIDENCE] = whole if whole > cut else cut

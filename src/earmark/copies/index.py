@@ -1,9 +1,12 @@
 """The inverted index of one part: its landmarks, sorted by hash key.
 
 The part's recordings lie end to end on one timeline, which is counted in *ticks*, with a gap after each. A landmark is
-the integer `key << tick_bits | tick`, so a key's posting list is a contiguous run. `entries` holds only the low bits of
-each landmark, and `directory` gives the first entry for each value of the top bits. A landmark therefore takes little
-over four bytes in a part of any size.
+the integer `key << tick_bits | tick`, so a key's posting list is a contiguous run. `entries` holds the low 32 bits of
+each landmark, in a part of any size.
+
+A look-up is two array reads and no search. The top bits of a key are its *page*. Each page is cut into a power of two
+of equal *buckets*, as many as leave a few entries in each, and `directory` gives the first entry of each bucket.
+That tells roughly how many entries a range of keys has. Only a range worth reading is narrowed to its exact run.
 """
 
 from collections.abc import Mapping
@@ -11,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Integers, read_only
+from earmark.arrays import Array, Arrays, Flags, Integers, read_only
 from earmark.compiled import kernel
 from earmark.copies import pairs, stored
 from earmark.copies.peaks import SECONDS
@@ -23,8 +26,14 @@ _FAN_OUT = 12  # keeps one strong peak from using up the landmarks of its neighb
 _LANDMARKS_PER_PEAK = 3.7  # the most on average, which bounds the index at about 2 MB an hour
 _CHUNK_PEAKS = 1 << 14  # paired at a time, which bounds the memory. The average above holds within each chunk.
 _SPARE_PEAKS = 100  # a very small part may exceed that average by this many peaks' worth, as it needs all its pairs
-_BUCKET_ENTRIES = 24  # per directory slot. A finer directory costs more space than the time that it saves.
-_BATCH = 32  # look-ups that advance together, so that their cache misses overlap
+# The mean numbers of entries. Smaller buckets cost more space than the time that they save.
+_PAGE_ENTRIES, _BUCKET_ENTRIES = 128, 6
+_WIDTH_BITS = 5  # an item of `pages` is its first bucket, and in these low bits the log2 of a bucket's width in keys
+_OVERFULL = 20  # buckets that hold this many entries more than expected have a common key, which may be the one wanted
+
+LANDMARK, LOW, HIGH, START, STOP = range(5)
+"""The columns of a *probe*: the landmark of the clip that it belongs to, a half-open range of keys within one page, and
+a run of entries that holds those keys."""
 
 
 class Index:
@@ -34,14 +43,23 @@ class Index:
         arrays = part.indexes[INDEXER.name]
         self.part, self.starts, self.ticks = part, arrays["starts"], int(arrays["starts"][-1])
         self.entries, self.directory = read_only(arrays["entries"]), read_only(arrays["directory"])
-        self.tick_bits = self.ticks.bit_length()
-        self.shift = pairs.KEY_BITS + self.tick_bits - (len(self.directory) - 1).bit_length() + 1
+        self.pages, self.tick_bits = read_only(arrays["pages"]), self.ticks.bit_length()
+        self.page_bits = pairs.KEY_BITS - len(self.pages).bit_length() + 1
 
-    def places(self, keys: Integers) -> Integers:
-        """For each key, the position of the first entry with that key or a greater one."""
-        places, scratch = np.empty_like(keys), np.empty((2, _BATCH), np.int64)
-        _look_up(keys << self.tick_bits, self.entries, self.directory, self.shift, scratch, places)
-        return places
+    def locate(self, probes: Array, landmarks: int) -> Array:
+        """Give each probe the run of its buckets. Returns about how many entries each landmark will find."""
+        sizes = np.zeros(landmarks)
+        _locate(probes, self.pages, self.page_bits, self.directory, len(self.entries), sizes)
+        return sizes
+
+    def narrow(self, probes: Array, chosen: Flags) -> tuple[Array, Integers]:
+        """The located probes of `chosen` landmarks with their exact runs, and how many entries each landmark found.
+
+        Probes that found nothing are left out. The given `probes` are overwritten.
+        """
+        count, _ = _prefetch(probes, chosen, self.entries)
+        sizes = np.zeros(len(chosen), np.int64)
+        return probes[: _narrow(probes[:count], self.entries, self.tick_bits, sizes)], sizes
 
     def slots(self, ticks: Array) -> Integers:
         """The slot of the recording at, or nearest to, each tick of the timeline."""
@@ -60,11 +78,20 @@ def build(tables: Tables, fit: Arrays, settings: Mapping[str, Any]) -> Arrays:
         count += len(chunk)
     landmarks = landmarks[:count]
     landmarks.sort()
-    shift = min(pairs.KEY_BITS + tick_bits - (count // _BUCKET_ENTRIES).bit_length(), 32)
-    bounds = np.arange((1 << pairs.KEY_BITS + tick_bits - shift) + 1) << shift
-    directory = landmarks.searchsorted(bounds).astype(np.uint32)
-    landmarks &= (1 << shift) - 1
-    return {"starts": starts, "entries": landmarks.astype(np.uint32), "directory": directory}
+    pages, first_keys = _buckets(landmarks, tick_bits)
+    directory = landmarks.searchsorted(first_keys << tick_bits).astype(np.uint32)
+    return {"starts": starts, "entries": landmarks.astype(np.uint32), "pages": pages, "directory": directory}
+
+
+def _buckets(landmarks: Integers, tick_bits: int) -> tuple[Array, Integers]:
+    """The `pages` of sorted landmarks, and the first key of each bucket, with the end of the last."""
+    # An entry must hold all the bits that tell the keys of a page apart.
+    page_bits = min(pairs.KEY_BITS - (len(landmarks) // _PAGE_ENTRIES).bit_length(), 32 - tick_bits)
+    sizes = np.diff(landmarks.searchsorted(np.arange((1 << pairs.KEY_BITS - page_bits) + 1) << page_bits + tick_bits))
+    cuts = np.rint(np.log2(np.maximum(sizes / _BUCKET_ENTRIES, 1))).astype(np.int64).clip(max=page_bits)
+    counts, width_bits = 1 << cuts, page_bits - cuts
+    pages = (counts.cumsum() - counts) << _WIDTH_BITS | width_bits
+    return pages.astype(np.uint32), np.r_[0, np.repeat(1 << width_bits, counts).cumsum()]
 
 
 def is_safe(index: Arrays, tables: Tables) -> bool:
@@ -101,28 +128,61 @@ def _landmarks(table: Table, starts: Integers, first: int, tick_bits: int) -> In
     return np.asarray(keys << tick_bits | ticks)
 
 
+# In these kernels indices are unsigned, so that Numba omits its check for negative ones. A loop that reads far apart is
+# short and has no branch, so that the processor can wait for many cache misses at once.
+
+
 @kernel
-def _look_up(
-    landmarks: Integers, entries: Array, directory: Array, shift: int, scratch: Integers, places: Integers
-) -> None:
-    """`searchsorted` on the index: each landmark's bucket is bisected without branches, a batch in lockstep."""
-    rests, last = scratch[0], len(entries) - 1
-    for first in range(0, len(landmarks), _BATCH):
-        sizes, found, largest = scratch[1], places[first : first + _BATCH], 0
-        for i in range(len(found)):
-            bucket = np.uint64(landmarks[first + i] >> shift)  # unsigned, so Numba omits its negative-index check
-            start, stop = np.int64(directory[bucket]), np.int64(directory[bucket + np.uint64(1)])
-            stop = stop if stop <= last else np.int64(last + 1)  # a damaged directory must not lead outside the entries
-            found[i], rests[i] = start if start < stop else stop, landmarks[first + i] & (1 << shift) - 1
-            sizes[i] = stop - found[i]
-            largest |= sizes[i]
-        while largest:
-            largest >>= 1
-            for i in range(len(found)):
-                half = sizes[i] >> 1
-                middle = np.uint64(found[i] + half if found[i] + half < last else last)
-                found[i] += (sizes[i] - half) * (entries[middle] < rests[i])
-                sizes[i] = half
+def _locate(probes: Array, pages: Array, page_bits: int, directory: Array, entries: int, sizes: Array) -> None:
+    """A probe is expected to find its share of the entries in its buckets, as if their keys were evenly spread."""
+    within, buckets = (1 << page_bits) - 1, len(directory) - 1
+    for probe in probes:  # for now `START` and `STOP` are buckets, which a damaged index must not lead beyond
+        page = np.int64(pages[np.uint64(probe[LOW] >> page_bits)])
+        base, width_bits = page >> _WIDTH_BITS, page & (1 << _WIDTH_BITS) - 1
+        probe[START] = min(base + ((probe[LOW] & within) >> width_bits), buckets)
+        probe[STOP] = min(base + ((probe[HIGH] - 1 & within) >> width_bits) + 1, buckets)
+    for probe in probes:
+        stop = min(np.int64(directory[np.uint64(probe[STOP])]), entries)
+        probe[START], probe[STOP] = min(np.int64(directory[np.uint64(probe[START])]), stop), stop
+    for probe in probes:
+        rest = (1 << (pages[np.uint64(probe[LOW] >> page_bits)] & (1 << _WIDTH_BITS) - 1)) - 1
+        share = (probe[HIGH] - probe[LOW]) / ((probe[HIGH] - 1 | rest) - (probe[LOW] & ~rest) + 1)
+        size = probe[STOP] - probe[START]
+        sizes[np.uint64(probe[LANDMARK])] += max(size * share, size - _OVERFULL)
 
 
-INDEXER = Indexer("copies", 1, build, needs=("peaks",), is_safe=is_safe)
+@kernel
+def _prefetch(probes: Array, chosen: Flags, entries: Array) -> tuple[int, int]:
+    """Move the probes of `chosen` landmarks to the front, unless their runs are empty, and return their number.
+
+    Both ends of each run are then read into the processor's cache. Their sum is returned only to keep those reads.
+    """
+    count, total = np.uint64(0), 0
+    for probe in probes:
+        landmark, low, high, start, stop = probe[LANDMARK], probe[LOW], probe[HIGH], probe[START], probe[STOP]
+        is_wanted, kept = chosen[np.uint64(landmark)] & (start < stop), probes[count]
+        kept[LANDMARK], kept[LOW], kept[HIGH], kept[START], kept[STOP] = landmark, low, high, start, stop
+        count += np.uint64(is_wanted)
+    for probe in probes[:count]:
+        total += int(entries[np.uint64(probe[START])] ^ entries[np.uint64(probe[STOP] - 1)])
+    return int(count), total
+
+
+@kernel
+def _narrow(probes: Array, entries: Array, tick_bits: int, sizes: Integers) -> int:
+    """Cut each run to its probe's keys, move those that are not empty to the front, and return their number."""
+    count = np.uint64(0)
+    for probe in probes:
+        landmark, low, high = probe[LANDMARK], np.int64(probe[LOW]), np.int64(probe[HIGH])
+        first, last = np.uint32(low << tick_bits), np.uint32((high << tick_bits) - 1)
+        start = stop = np.int64(probe[START])
+        for entry in range(np.uint64(probe[START]), np.uint64(probe[STOP])):
+            start, stop = start + (entries[entry] < first), stop + (entries[entry] <= last)
+        kept = probes[count]
+        kept[LANDMARK], kept[LOW], kept[HIGH], kept[START], kept[STOP] = landmark, low, high, start, stop
+        sizes[np.uint64(landmark)] += stop - start
+        count += np.uint64(start < stop)
+    return int(count)
+
+
+INDEXER = Indexer("copies", 2, build, needs=("peaks",), is_safe=is_safe)

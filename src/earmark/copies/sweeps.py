@@ -22,32 +22,30 @@ from earmark.storage.parts import Part
 
 _CHANGE = math.log(1.12)  # two semitones
 _WIDE_TEMPO, _WIDE_PITCH = math.log(1.34), math.log(1.27)  # just over 0.75 to 1.33 times, and four semitones
-SWEEPS = (
-    Sweep(pitch=0.0, tempo=0.0, linked=False, landmarks=4000, votes=80_000, candidates=50, always=32),
-    Sweep(pitch=_CHANGE, tempo=0.0, linked=True, landmarks=1200, votes=70_000, candidates=40),
-    Sweep(pitch=_CHANGE, tempo=_CHANGE, linked=False, landmarks=700, votes=45_000, candidates=16),
-)
-"""The three sweeps: unchanged, resampled like a tape, and tempo and pitch changed independently.
 
-The budgets are empirical, and are the least that any library gets. A wider sweep finds more entries for each landmark
-and is needed less often, so it gets fewer landmarks and candidates. The unchanged sweep always reads its best
-landmarks, as a jingle that is in thousands of recordings has only common keys."""
+# The budgets are empirical, and are the least that any library gets. A wider sweep finds more entries for each landmark
+# and is needed less often, so it gets fewer landmarks and candidates.
+UNCHANGED = Sweep(pitch=0.0, tempo=0.0, linked=False, landmarks=4000, votes=80_000, candidates=50, always=32)
+"""It always reads its best landmarks, as a jingle that is in thousands of recordings has only common keys."""
+INDEPENDENT = Sweep(pitch=_CHANGE, tempo=_CHANGE, linked=False, landmarks=700, votes=45_000, candidates=16)
+"""Tempo and pitch changed independently."""
+RESAMPLED = Sweep(pitch=_CHANGE, tempo=0.0, linked=True, landmarks=1200, votes=70_000, candidates=40)
+"""Both changed together, like a tape."""
+_DEEP_RESAMPLED = replace(RESAMPLED, landmarks=2500, votes=120_000, candidates=150, borderline=True)
+"""In place of that, where nothing has been found yet: a closer look for a faint copy."""
 
-WIDE_SWEEPS = (
+_WIDE = (
     Sweep(pitch=_WIDE_TEMPO, tempo=0.0, linked=True, landmarks=150, votes=10_000, candidates=4),
     Sweep(pitch=_WIDE_PITCH, tempo=_WIDE_TEMPO, linked=False, landmarks=100, votes=6_000, candidates=0),
 )
-"""A quick look at the whole range of changes, for a window that gets no deep one. It finds only clean copies."""
-
-DEEP_SWEEPS = (
-    Sweep(pitch=_CHANGE, tempo=0.0, linked=True, landmarks=2500, votes=120_000, candidates=150, borderline=True),
+"""A quick look at the whole range of changes. It finds only clean copies."""
+_DEEP_WIDE = (
     Sweep(pitch=_WIDE_TEMPO, tempo=0.0, linked=True, landmarks=1200, votes=100_000, candidates=40, borderline=True),
     Sweep(pitch=0.0, tempo=_WIDE_TEMPO, linked=False, landmarks=700, votes=15_000, candidates=4),
     Sweep(pitch=_WIDE_PITCH, tempo=0.0, linked=False, landmarks=700, votes=40_000, candidates=16),
     Sweep(pitch=_WIDE_PITCH, tempo=_WIDE_TEMPO, linked=False, landmarks=400, votes=30_000, candidates=4),
 )
-"""For a window in which `SWEEPS` find nothing: a closer look for a faint resampled copy, then the whole range of speed,
-of tempo, of pitch, and of tempo and pitch together."""
+"""In place of that, where nothing has been found yet: the whole range of speed, of tempo, of pitch, and of both."""
 
 FALSE_MATCHES = 1e-3
 """The bound on the expected number of false matches in one sweep of one window, in a library of any size.
@@ -153,15 +151,17 @@ class Detection(NamedTuple):
 def sweep_window(window: Window, parts: Sequence[Part], *, deep: bool = True) -> list[Detection]:
     """Each line that passes its threshold. One copy may be detected several times.
 
-    With `deep`, the `DEEP_SWEEPS` are run if the first sweeps find nothing.
+    With `deep`, the later sweeps look more closely for as long as nothing has been found.
     """
     if len(window.peaks) < 2 or not parts:
         return []
     indexes, landmarks = sorted(map(Index, parts), key=lambda index: -index.ticks), Landmarks.of(window.peaks)
-    found = [one for sweep in SWEEPS for one in _exhaust(sweep, window, landmarks, indexes)]
-    if len(window.cepstra) == 0:  # a short clip has too few peaks to pass a wider sweep's threshold
-        for sweep in DEEP_SWEEPS if deep and not found else WIDE_SWEEPS:
-            found += _exhaust(sweep, window, landmarks, indexes)
+    found = [one for sweep in (UNCHANGED, INDEPENDENT) for one in _exhaust(sweep, window, landmarks, indexes)]
+    if len(window.cepstra):  # a short clip has too few peaks to pass a wider sweep's threshold
+        return found + _exhaust(RESAMPLED, window, landmarks, indexes)
+    found += _exhaust(_DEEP_RESAMPLED if deep and not found else RESAMPLED, window, landmarks, indexes)
+    for sweep in _DEEP_WIDE if deep and not found else _WIDE:
+        found += _exhaust(sweep, window, landmarks, indexes)
     return found
 
 
@@ -192,7 +192,8 @@ def _sweep(sweep: Sweep, window: Window, landmarks: Landmarks, indexes: Sequence
         landmarks, verify = Landmarks.of(window.peaks, _SHORT_TOLERANCE), partial(window.short_segments)
     if len(indexes) > _FEW_PARTS:
         votes = _PRUNING_MARGIN * _part_budget(sweep, indexes[0], total).votes
-        landmarks = landmarks.select(sweep.probes(landmarks, indexes[0]).within_budget(votes, sweep.always))
+        chosen = sweep.probes(landmarks, indexes[0]).within_budget(votes, sweep.always)
+        landmarks = landmarks.select(np.flatnonzero(chosen))
     for index in indexes:
         for slots, lines in candidates(landmarks, index, _part_budget(sweep, index, total)):
             segments = verify(index.part, slots, lines)

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.arrays import Array, Integers
+from earmark.arrays import Array, Flags, Integers
 from earmark.compiled import kernel
-from earmark.copies.index import TICK_SECONDS, Index
+from earmark.copies.index import LANDMARK, LOW, START, STOP, TICK_SECONDS, Index
 from earmark.copies.landmarks import FREQUENCY, MOST_LANDMARKS, Landmarks, Probes
 from earmark.copies.pairs import FREQUENCY_BITS, FREQUENCY_CELL
 
@@ -25,6 +25,8 @@ second `offset + tempo * t` of the recording, and the clip's frequencies are `pi
 # middle of the range. That gives ratios of 0.7 to 1.43, which covers the widest sweep and its tolerance.
 _LANDMARKS, _PITCHES = MOST_LANDMARKS, 256
 _LANDMARK_BITS, _PITCH_BITS = _LANDMARKS.bit_length() - 1, _PITCHES.bit_length() - 1
+_TICK_SHIFT = _PITCH_BITS + _LANDMARK_BITS
+_LINKED_TEMPOS, _SAME_TEMPOS = np.exp((np.arange(_PITCHES) - _PITCHES // 2) * FREQUENCY_CELL), np.ones(_PITCHES)
 # A vote's weight is like an inverse document frequency, with rates in index entries per tick. Both are empirical.
 _TRUE_RATE = 2e-3  # a landmark that finds entries at about this rate is as likely to vote by chance as for a copy
 _LEAST_RATE = 3e-6  # smoothing, so that a key that happens to occur once cannot outweigh a cluster
@@ -32,6 +34,9 @@ _CLUSTER_SECONDS = 0.05  # the true votes for one line scatter over this, which 
 _SLOPE_STEP_SECONDS = 0.03  # neighbouring trial tempos part by this at the window's ends, which is within that scatter
 # The smoothing of the accumulator, as a true vote often lands beside its cell: two cells off in pitch, one in time.
 _FAR_PITCH_WEIGHT, _NEXT_TICK_WEIGHT = 0.6, 0.7
+# A linked sweep leaves lines this close to the same pitch to the unchanged sweep, so that they do not crowd out those
+# that only it can find. A brief clip keeps them: its cuts displace many of its peaks, and a free tempo may fit better.
+_LEAST_RESAMPLING, _BRIEF_REACH_SECONDS = 0.4 * FREQUENCY_CELL, 0.75
 _FEW_VOTES = 4096  # among more votes than this, lone ones are too many to verify. A short clip may have nothing else.
 _MOST_VOTERS = 512  # the size of a buffer. A cluster with more votes is fitted as well from this many.
 _SHORTLIST = 8  # where the tempo is free, this many clusters are fitted for each one that is verified at first
@@ -71,97 +76,136 @@ class Sweep:
 
 def candidates(landmarks: Landmarks, index: Index, sweep: Sweep) -> Iterator[tuple[Integers, Array]]:
     """Yield batches of slots and their lines, most votes first, for as long as the caller goes on asking."""
-    probes, times, linked = sweep.probes(landmarks, index), landmarks.times, float(sweep.linked)
-    chosen = probes.within_budget(sweep.votes, sweep.always)
-    votes = np.empty(probes.sizes[chosen].sum(), np.int64)
-    postings = index.entries, index.directory, index.tick_bits, index.shift
-    look_ups = chosen, probes.keys, probes.runs, probes.bounds
-    _cast_votes(*look_ups, landmarks.cells, times, linked, sweep.pitch > 0, *postings, votes)
-    votes.sort()
-
-    # A vote weighs more if its landmark is likely to be in the index, and if its posting list is short.
-    weights = np.log1p(landmarks.priors[: sweep.landmarks] * _TRUE_RATE / (probes.sizes / index.ticks + _LEAST_RATE))
+    times, wanted, (votes, weights) = landmarks.times, index.part.wanted, _votes(landmarks, index, sweep)
     # A cluster is wider by the drift that an unknown tempo causes over the window.
-    steepest = math.expm1(sweep.tempo)
+    steepest, linked = math.expm1(sweep.tempo), float(sweep.linked)
     width = round((_CLUSTER_SECONDS + 2 * landmarks.reach * (steepest + FREQUENCY_CELL * linked)) / TICK_SECONDS)
-    tallies, places = np.empty(len(votes)), np.empty(len(votes), np.int64)
-    count = _find_clusters(
-        votes, weights, width, np.zeros(_PITCHES + 4), np.full(_PITCHES // 4 + 3, -1), tallies, places
-    )
-    tallies, places, wanted = -tallies[:count], places[:count], index.part.wanted
+    votes, tallies, places = _clusters(votes, weights, width)
     if not wanted.all():
         last = votes[places]
-        kept = wanted[index.slots(last // (_PITCHES * _LANDMARKS) + times[last % _LANDMARKS] / TICK_SECONDS)]
+        kept = wanted[index.slots((last >> _TICK_SHIFT) + times[last % _LANDMARKS] / TICK_SECONDS)]
         tallies, places = tallies[kept], places[kept]
 
     steps = int(steepest * landmarks.reach / _SLOPE_STEP_SECONDS)
     slopes = np.arange(-math.ceil(steps / (1 + steepest)), steps + 1) * (steepest / max(steps, 1))
     voters, bins, size = np.empty((_MOST_VOTERS, 4)), np.zeros(6 * width + 12), sweep.candidates
+    held = np.empty((0, _HEIGHT + 1))
     while len(places):
         # With a free tempo, clusters are wide and held notes fill them. So they are re-ranked by their best line.
         fitted = min(size * (_SHORTLIST if steps else 1), len(places))
-        order = np.argpartition(tallies, fitted - 1)
-        lines = np.empty((fitted, _HEIGHT + 1))
-        _fit_lines(votes, places[order[:fitted]], width, times, weights, slopes, linked, voters, bins, lines)
-        lines = lines[np.argsort(-lines[:, _HEIGHT] if steps else tallies[order[:fitted]])]
-        slots = index.slots(lines[:, _TICK])
-        lines[:, OFFSET] -= index.starts[slots] * TICK_SECONDS + landmarks.middle * lines[:, TEMPO]
-        slots, lines = slots[wanted[slots]], lines[wanted[slots], :_TICK]
-        for first in range(0, len(slots), size):
-            yield slots[first : first + size], lines[first : first + size]
-        tallies, places, size = tallies[order[fitted:]], places[order[fitted:]], 2 * size
+        order = (-tallies).argpartition(fitted - 1)
+        best, lines = order[:fitted], np.empty((fitted, _HEIGHT + 1))
+        _fit_lines(votes, places[best], width, times, weights, slopes, linked, voters, bins, lines)
+        lines = lines[(-(lines[:, _HEIGHT] if steps else tallies[best])).argsort()]
+        if linked and landmarks.reach > _BRIEF_REACH_SECONDS:
+            lines = np.concatenate([held, lines[np.abs(lines[:, PITCH] - 1) > _LEAST_RESAMPLING]])
+        if len(lines) >= size or fitted == len(places):
+            slots = index.slots(lines[:, _TICK])
+            lines[:, OFFSET] -= index.starts[slots] * TICK_SECONDS + landmarks.middle * lines[:, TEMPO]
+            kept = wanted[slots]
+            slots, batches, lines = slots[kept], lines[kept, :_TICK], lines[:0]
+            for first in range(0, len(slots), size):
+                yield slots[first : first + size], batches[first : first + size]
+            size *= 2
+        tallies, places, held = tallies[order[fitted:]], places[order[fitted:]], lines
+
+
+def _votes(landmarks: Landmarks, index: Index, sweep: Sweep) -> tuple[Integers, Array]:
+    """The sorted votes of the landmarks that the budget allows, and the weight of each landmark's votes."""
+    probes = sweep.probes(landmarks, index)
+    found, sizes = index.narrow(probes.rows, probes.within_budget(sweep.votes, sweep.always))
+    votes, tempos = np.empty(sizes.sum(), np.int64), _LINKED_TEMPOS if sweep.linked else _SAME_TEMPOS
+    _cast_votes(found, landmarks.cells, landmarks.times, tempos, sweep.pitch > 0, index.entries, index.tick_bits, votes)
+    votes.sort()
+    # A vote weighs more if its landmark is likely to be in the index, and if its posting list is short.
+    ratios = landmarks.priors[: len(sizes)] * (_TRUE_RATE * index.ticks) / (sizes + _LEAST_RATE * index.ticks)
+    return votes, np.log(1 + ratios)
+
+
+def _clusters(votes: Integers, weights: Array, width: int) -> tuple[Integers, Array, Integers]:
+    """The votes that can be part of a cluster, and each cluster's weight and the place of its last vote among those."""
+    if many := len(votes) > _FEW_VOTES:
+        votes = votes[: _drop_lone_votes(votes, width, np.empty(_PITCHES + 4, np.int64), np.empty(len(votes), bool))]
+    tallies, places = np.empty(len(votes)), np.empty(len(votes), np.int64)
+    scratch = np.zeros(_PITCHES + 4), np.empty(_PITCHES // 4 + 3, np.int64)
+    count = _find_clusters(votes, weights, width, many, *scratch, tallies, places)
+    return votes, tallies[:count], places[:count]
 
 
 @kernel
 def _cast_votes(
-    chosen: Integers,
-    keys: Integers,
-    runs: Integers,
-    bounds: Integers,
+    probes: Array,
     cells: Array,
     times: Array,
-    linked: float,
+    tempos: Array,
     transposed: bool,
     entries: Array,
-    directory: Array,
     tick_bits: int,
-    shift: int,
     votes: Integers,
 ) -> None:
-    """Write a vote for each index entry in the runs of the `chosen` landmarks."""
-    count = 0
-    for pair in chosen:
-        ticks, frequency = times[pair] / TICK_SECONDS, int(cells[pair, FREQUENCY]) + _PITCHES // 2
-        for run in range(bounds[pair], bounds[pair + 1]):
-            bucket, last = keys[run, 0] << tick_bits >> shift, keys[run, 1] << tick_bits >> shift
-            for entry in range(runs[run, 0], runs[run, 1]):
-                while directory[bucket + 1] <= entry and bucket < last:  # a damaged directory may never pass it
-                    bucket += 1
-                landmark = bucket << shift | np.int64(entries[entry])
-                difference = frequency - (landmark >> tick_bits & (1 << FREQUENCY_BITS) - 1)
-                pitch = difference & _PITCHES - 1 if transposed else _PITCHES // 2
-                change = linked * (pitch - _PITCHES // 2) * FREQUENCY_CELL
-                tempo = 1 + change * (1 + change / 2 * (1 + change / 3))  # the exponential, to third order
-                offset = (landmark & (1 << tick_bits) - 1) - math.floor(ticks * tempo + 0.5)
-                votes[count] = (offset << _PITCH_BITS | pitch) << _LANDMARK_BITS | pair
-                count += 1
+    """Write a vote for each entry in the runs of the probes. `tempos` has the tempo that goes with each pitch."""
+    count, shifts = np.uint64(0), (_PITCHES - 1) * transposed
+    for probe in probes:
+        landmark, low = np.uint64(probe[LANDMARK]), np.int64(probe[LOW])
+        ticks = times[landmark] / TICK_SECONDS
+        first_shift = int(cells[landmark, FREQUENCY]) - (low & (1 << FREQUENCY_BITS) - 1)
+        for entry in range(np.uint64(probe[START]), np.uint64(probe[STOP])):
+            past_low = entries[entry] - (low << tick_bits) & 0xFFFFFFFF
+            pitch = (first_shift - (past_low >> tick_bits) & shifts) ^ _PITCHES // 2
+            offset = (past_low & (1 << tick_bits) - 1) - math.floor(ticks * tempos[np.uint64(pitch)] + 0.5)
+            votes[count] = offset << _TICK_SHIFT | pitch << _LANDMARK_BITS | np.int64(landmark)
+            count += np.uint64(1)
+
+
+@kernel
+def _drop_lone_votes(votes: Integers, width: int, nearest: Integers, followed: Flags) -> int:
+    """Keep the sorted votes that have another within `width` ticks and two cells of pitch, and return their number.
+
+    Most have none. Dropping them without a branch takes a fraction of the time that `_find_clusters` would give them.
+    `nearest` holds, for each pitch, the tick of the vote that was passed last.
+    """
+    count, one, two, three, four = np.uint64(0), np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    for pitch in range(len(nearest)):
+        nearest[pitch] = 1 << 62
+    for number in range(len(votes)):
+        place = np.uint64(len(votes) - 1 - number)
+        tick, at = votes[place] >> _TICK_SHIFT, np.uint64(votes[place] >> _LANDMARK_BITS & _PITCHES - 1)
+        later = min(nearest[at], nearest[at + one], nearest[at + two], nearest[at + three], nearest[at + four])
+        followed[place], nearest[at + two] = later <= tick + width, tick
+    for pitch in range(len(nearest)):
+        nearest[pitch] = -1 << 62
+    for number, vote in enumerate(votes):
+        tick, at = vote >> _TICK_SHIFT, np.uint64(vote >> _LANDMARK_BITS & _PITCHES - 1)
+        earlier = max(nearest[at], nearest[at + one], nearest[at + two], nearest[at + three], nearest[at + four])
+        votes[count], nearest[at + two] = vote, tick
+        count += np.uint64(followed[number] | (earlier >= tick - width))
+    return int(count)
 
 
 @kernel
 def _find_clusters(
-    votes: Integers, weights: Array, width: int, sums: Array, latest: Integers, tallies: Array, places: Integers
+    votes: Integers,
+    weights: Array,
+    width: int,
+    needs_two: bool,
+    sums: Array,
+    latest: Integers,
+    tallies: Array,
+    places: Integers,
 ) -> int:
     """Find the local maxima of the votes, and return how many there are.
 
     A window of `width` ticks slides over the sorted votes, and `sums` holds its weight at each pitch. Non-maximum
     suppression keeps one cluster among those that are within a window in time and in adjacent groups of four pitch
     cells. `latest` is each group's most recent cluster. A cluster's weight goes to `tallies`, and its last vote to
-    `places`.
+    `places`. With `needs_two`, one vote alone is no cluster.
     """
     count, oldest = 0, 0
+    for group in range(len(latest)):
+        latest[group] = -1
     for newest in range(len(votes)):
         vote = votes[newest]
-        horizon = ((vote >> _LANDMARK_BITS + _PITCH_BITS) - width) << _LANDMARK_BITS + _PITCH_BITS
+        horizon = (vote >> _TICK_SHIFT) - width << _TICK_SHIFT
         while votes[oldest] < horizon:
             sums[(votes[oldest] >> _LANDMARK_BITS & _PITCHES - 1) + 2] -= weights[votes[oldest] & _LANDMARKS - 1]
             oldest += 1
@@ -170,7 +214,7 @@ def _find_clusters(
         tally = (
             sums[pitch + 1] + sums[pitch + 2] + sums[pitch + 3] + _FAR_PITCH_WEIGHT * (sums[pitch] + sums[pitch + 4])
         )
-        if tally < weight + 1e-3 and len(votes) > _FEW_VOTES:
+        if tally < weight + 1e-3 and needs_two:
             continue
         place = count
         for group in range(pitch >> 2, (pitch >> 2) + 3):
