@@ -1,16 +1,18 @@
 """The one way that a loop is compiled: cached on disk, free of the GIL, and announced when it takes the user's time."""
 
 import hashlib
+import inspect
 import logging
 import pickle
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
 from numba.core.runtime import rtsys
-from numba.extending import is_jitted
+from numba.extending import _Intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -71,6 +73,8 @@ def _compiled_in(code: CodeType, names: Mapping[str, Any], seen: set[CodeType]) 
         elif is_jitted(value):
             yield value.py_func.__defaults__
             yield from _compiled_in(value.py_func.__code__, value.py_func.__globals__, seen)
+        elif isinstance(value, _Intrinsic):
+            yield Path(inspect.getfile(value._defn)).read_bytes()
         elif not isinstance(value, ModuleType):
             yield pickle.dumps(value)
         elif value.__name__.startswith("earmark."):

@@ -5,6 +5,7 @@ from scipy.signal import lfilter, resample_poly
 from earmark.audio import RATE
 from earmark.features import voice
 from earmark.features.blocks import MARGIN_FRAMES, STEP_FRAMES, blocks
+from earmark.features.layers import read_weights
 from earmark.features.voice import DIMENSIONS, speech_share, voice_codes, voice_vectors
 from earmark.perception import dtw
 from tests.sounds import music, noise, tone
@@ -72,7 +73,10 @@ def test_blocks_give_what_the_whole_gives():
 
 
 def test_the_network_is_its_plain_twin():
-    levels, weights = np.random.default_rng(0).normal(size=(25, 64)).astype(np.float32), voice._weights()
+    levels, weights = (
+        np.random.default_rng(0).normal(size=(25, 64)).astype(np.float32),
+        read_weights(voice.WEIGHTS_PATH),
+    )
 
     def layer(name, row):
         return row @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
@@ -87,7 +91,7 @@ def test_the_network_is_its_plain_twin():
 
     steps = range(voice.CONTEXT_STEPS, 25 - voice.CONTEXT_STEPS)
     expected = [layer("out", hidden(len(voice.DILATIONS), step)) for step in steps]
-    np.testing.assert_allclose(voice.network(levels, weights), expected, rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(voice.network(levels), expected, rtol=1e-3, atol=1e-3)
 
 
 def test_a_tightly_cut_word_is_heard_as_it_is_between_silences():

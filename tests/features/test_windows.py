@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from earmark.analysis import WINDOWS, analyse
-from earmark.features.windows import inputs, network
+from earmark.features.windows import inputs
 from earmark.features.windows.stored import at_steps, embeddings, weights_of
 from tests.animals import ambience, placed, trill, yaps
 from tests.sounds import RATE
@@ -14,18 +14,6 @@ def table(sound):
 
 def embedding(rows):
     return embeddings(rows, np.array([0]))[0]
-
-
-@pytest.mark.parametrize(("size", "stride"), [((6, 4), (2, 2)), ((4, 3), (2, 2)), ((3, 3), (1, 2)), ((3, 1), (1, 1))])
-def test_a_convolution_equals_its_plain_twin(size, stride):
-    random = np.random.default_rng(0)
-    values, weight, bias = (random.normal(size=shape).astype("f4") for shape in [(12, 8, 3), (*size, 3, 5), 5])
-    padded = np.pad(values, [((n - step + 1) // 2, n) for n, step in zip(size, stride, strict=True)] + [(0, 0)])
-    plain = [
-        [np.tensordot(padded[t : t + size[0], b : b + size[1]], weight, 3) + bias for b in range(0, 8, stride[1])]
-        for t in range(0, 12, stride[0])
-    ]
-    assert network._convolved(values, weight, bias, stride) == pytest.approx(np.array(plain), abs=1e-4)
 
 
 @pytest.mark.parametrize("reach", [1, 3, 17])

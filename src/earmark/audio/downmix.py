@@ -1,5 +1,6 @@
 """From the channels of a file to one, or to two for listening."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -35,11 +36,14 @@ class Downmix:
         if channels == 1:
             return samples.reshape(length)
         sparse = samples[:, ::_STRIDE].astype(np.float64)
-        sparse -= sparse.mean(axis=1, keepdims=True)  # an offset that both channels share is no sound
+        sparse -= sparse.sum(axis=1, keepdims=True) / sparse.shape[1]  # an offset that both channels share is no sound
         covariance, before = sparse @ sparse.T, self._gains
         if len(before) == channels:
-            covariance += self._covariance * np.exp(-length / (_MEMORY_SECONDS * piece.rate))
+            covariance += self._covariance * math.exp(-length / (_MEMORY_SECONDS * piece.rate))
         plain = _gains(channels, piece.speakers)
+        if before is plain and covariance.min() >= 0:  # nearly always, no channel opposes another
+            self._covariance = covariance
+            return plain @ samples
         turned = np.where(covariance[covariance.diagonal().argmax()] < 0, -plain, plain)
         cancels = turned @ covariance @ turned > _CANCELLING * (plain @ covariance @ plain)
         if len(before) == channels and (turned == -before).all():  # another channel has become the loudest

@@ -63,9 +63,11 @@ def check_limits(rate: float, channels: int) -> None:
 
 def as_floats(samples: Array) -> Floats:
     """Integers are scaled by the range of their type."""
+    if samples.dtype == np.float32:
+        return samples
     if samples.dtype.kind == "f":
         with np.errstate(over="ignore"):
-            return samples.astype(np.float32, copy=False)
+            return samples.astype(np.float32)
     floats = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)
     return floats - np.float32(1) if samples.dtype.kind == "u" else floats
 

@@ -37,9 +37,11 @@ _LEVELS_PER_DB, _LEVELS, _LOWEST_SALIENCE = 6, 640, -40
 
 def find_peaks(block: Block, highest_rank: float) -> Peaks:
     """The peaks of a block's core, up to `highest_rank`."""
-    levels = np.log10(block.fine + np.float32(1e-24))
-    levels *= 10
-    levels += max(_QUIETEST_DB - levels.max(), 0)
+    levels = block.fine + np.float32(1e-24)
+    np.log(levels, out=levels)  # NumPy's log10 is vectorised on fewer processors
+    levels *= np.float32(10 / np.log(10))
+    if (gain := _QUIETEST_DB - levels.max()) > 0:
+        levels += gain
     rows, bins = levels.shape
     found = np.empty((rows * bins // 3 + bins, 3), np.int32)
     counts = np.zeros((rows, _LEVELS), np.int32)

@@ -13,10 +13,10 @@ from functools import cached_property
 
 import numpy as np
 
-from earmark.arrays import Array, Floats, Integers
+from earmark.arrays import Floats, Integers
 from earmark.audio import RATE
+from earmark.audio.spectrogram import spectrogram
 from earmark.audio.treble import Treble
-from earmark.compiled import kernel
 
 HOP = 320
 HOP_SECONDS = HOP / RATE
@@ -35,7 +35,6 @@ FINE_HERTZ = np.fft.rfftfreq(FINE_WINDOW, 1 / RATE)
 HAMMING = np.hamming(WINDOW).astype(np.float32)
 _HANN = np.hanning(FINE_WINDOW + 1)[:-1].astype(np.float32)
 _DE_EMPHASIS = (np.abs(1 - PRE_EMPHASIS * np.exp(-2j * np.pi * HERTZ / RATE)) ** -2).astype(np.float32)
-_CHUNK_SAMPLES = 1 << 16  # windows are transformed this many samples at a time, to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -116,39 +115,3 @@ def blocks(chunks: Iterable[Floats], *, frames: int = BLOCK_FRAMES, treble: Treb
         count = -(-total // (STEP_FRAMES * HOP)) * STEP_FRAMES
         samples = np.concatenate([*held, np.full(count * HOP + PADDING - total, held[-1][-1])], dtype=np.float32)
         yield Block(samples, first, slice(done - first, count - first), total, treble.rows(first, count))
-
-
-def spectrogram(samples: Floats, window: Floats, hop: int, size: int) -> Floats:
-    """Power spectra of each whole window that starts at a multiple of `hop`: (windows, size // 2 + 1).
-
-    Each window's mean is taken out first, so that a DC offset changes nothing.
-    """
-    count = max((len(samples) - len(window)) // hop + 1, 0)
-    power = np.empty((count, size // 2 + 1), np.float32)
-    frames = np.zeros((max(min(_CHUNK_SAMPLES // size, count), 1), size), np.float32)
-    # NumPy's FFT stays in float32, and is as fast as SciPy's, only if it divides by the size. The window undoes that.
-    window = window * np.float32(size)
-    for begin in range(0, count, len(frames)):
-        rows = power[begin : begin + len(frames)]
-        _cut_windows(samples[begin * hop :], window, hop, frames[: len(rows)])
-        _square_magnitudes(np.fft.rfft(frames[: len(rows)], norm="forward").view(np.float32).ravel(), rows.ravel())
-    return power
-
-
-@kernel
-def _cut_windows(samples: Floats, window: Floats, hop: int, frames: Floats) -> None:
-    width = len(window)
-    for row in range(len(frames)):
-        source, frame = samples[row * hop : row * hop + width], frames[row]
-        origin, total = source[0], np.float32(0)
-        for i in range(width):
-            total += source[i] - origin
-        mean = origin + total / np.float32(width)
-        for i in range(width):
-            frame[i] = (source[i] - mean) * window[i]
-
-
-@kernel
-def _square_magnitudes(pairs: Array, power: Floats) -> None:
-    for i in range(len(power)):
-        power[i] = pairs[2 * i] * pairs[2 * i] + pairs[2 * i + 1] * pairs[2 * i + 1]

@@ -8,11 +8,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.arrays import Array, Arrays, Flags, Floats, unit
+from earmark.compiled import kernel
 from earmark.features.banks import mel_edges, triangles
 from earmark.features.blocks import HERTZ, STEP_FRAMES, Block
+from earmark.features.layers import Layer, read_weights
 from earmark.features.measured import Measured
 
 DIMENSIONS = 23
@@ -45,7 +46,7 @@ def voice_codes(block: Block) -> Array:
     # A sound lies between two silences, so a tightly cut word is heard as it would be between pauses.
     bands = np.zeros((len(block) + 2 * _CONTEXT_FRAMES, BANDS), np.float32)
     np.matmul(block.emphasised[:, : len(_BANK)], _BANK, out=bands[_CONTEXT_FRAMES:-_CONTEXT_FRAMES])
-    outputs = network(relative_levels(bands), _weights())
+    outputs = network(relative_levels(bands))
     speech, other, pause = np.exp(outputs[:, DIMENSIONS:] - outputs[:, DIMENSIONS:].max(axis=1, keepdims=True)).T
     values = np.column_stack([unit(outputs[:, :DIMENSIONS]), (speech - other) / (speech + other + pause)])
     return np.asarray(np.rint(values * _FULL_SCALE), np.int8)
@@ -87,28 +88,34 @@ def relative_levels(bands: Floats) -> Floats:
     return np.asarray(np.log(steps * (STEP_FRAMES / peaks[..., None]) + _FLOOR) / 3 + 2.5, np.float32)
 
 
-def network(levels: Floats, weights: Arrays) -> Floats:
+def network(levels: Floats) -> Floats:
     """A convolution over time, then residual blocks of a depthwise convolution and a two-layer perceptron.
 
     Nothing is padded, so `CONTEXT_STEPS` are lost at each end. The last three of the `DIMENSIONS + 3` columns are the
     logits of speech, other sound and a pause.
     """
-
-    def layer(name: str, rows: Floats) -> Floats:
-        result = rows @ weights[f"{name}.weight"]
-        result += weights[f"{name}.bias"]
-        return np.asarray(result)
-
-    hidden = np.maximum(layer("first", np.hstack([levels[:-2], levels[1:-1], levels[2:]])), 0)
-    for block, (reach, taps) in enumerate(zip(DILATIONS, weights["taps"], strict=True)):
-        windows = sliding_window_view(hidden, 2 * reach + 1, axis=0)[..., ::reach]
-        inner = layer(f"widen.{block}", np.einsum("ijk,kj->ij", windows, taps))
-        change = layer(f"narrow.{block}", np.maximum(inner, 0, out=inner))
+    layers, all_taps = _shipped()
+    hidden = layers["first"](levels, relu=True)
+    for block, (reach, taps) in enumerate(zip(DILATIONS, all_taps, strict=True)):
+        mixed = np.empty((len(hidden) - 2 * reach, hidden.shape[1]), np.float32)
+        _convolve_depthwise(hidden, taps, reach, mixed)
+        change = layers[f"narrow.{block}"](layers[f"widen.{block}"](mixed, relu=True))
         hidden = np.add(change, hidden[reach:-reach], out=change)
-    return layer("out", hidden)
+    return layers["out"](hidden)
 
 
 @cache
-def _weights() -> Arrays:
-    with np.load(WEIGHTS_PATH) as stored:
-        return {name: np.ascontiguousarray(values, np.float32) for name, values in stored.items()}
+def _shipped() -> tuple[dict[str, Layer], Floats]:
+    """The layers by name, and the taps of the depthwise convolutions."""
+    weights = read_weights(WEIGHTS_PATH)
+    weights["first.weight"] = weights["first.weight"].reshape(3, 1, STEP_FRAMES * BANDS, -1)
+    names = [name.removesuffix(".bias") for name in weights if name.endswith(".bias")]
+    return {name: Layer.of(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in names}, weights["taps"]
+
+
+@kernel
+def _convolve_depthwise(rows: Floats, taps: Floats, reach: int, result: Floats) -> None:
+    for step in range(len(result)):
+        before, now, after, mixed = rows[step], rows[step + reach], rows[step + 2 * reach], result[step]
+        for i in range(len(mixed)):
+            mixed[i] = before[i] * taps[0, i] + now[i] * taps[1, i] + after[i] * taps[2, i]

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from earmark.arrays import Array, Floats
 from earmark.audio.downmix import Downmix
 from earmark.audio.sources import Piece
+from earmark.audio.spectrogram import spectrogram
 from earmark.features.banks import cosines, triangles
-from earmark.features.blocks import HOP_SECONDS, spectrogram
+from earmark.features.blocks import HOP_SECONDS
 from earmark.features.cepstra import COEFFICIENTS, MFCC_BANDS
 from earmark.features.measured import decibels
 from earmark.features.stored import decoded
@@ -72,7 +72,7 @@ def measure(chunks: Iterable[Floats], rate: int, pitch: float) -> Spectra:
     """
     hop = rate // FRAME_RATE
     window = np.hanning(2 * round(_WINDOW_FRAMES * hop / 2)).astype(np.float32) ** 1.5  # Hann, with less far leakage
-    size, margin = fft.next_fast_len(len(window), real=True), (len(window) - hop + 1) // 2
+    size, margin = 1 << (len(window) - 1).bit_length(), (len(window) - hop + 1) // 2
     hertz, scale = np.fft.rfftfreq(size, 1 / rate) / pitch, 2 / (size * float(window @ window))
     edges = BAND_EDGES_HERTZ[: np.searchsorted(BAND_EDGES_HERTZ, hertz[-1]) + 1]
     bank, total, bits = triangles(edges, hertz) * np.float32(scale), np.zeros(len(hertz)), 8

@@ -9,7 +9,7 @@ import numpy as np
 from earmark.arrays import Array, Arrays, Floats, Integers, unit
 from earmark.features.measured import Measured
 from earmark.features.windows.inputs import WINDOW_FRAMES, WINDOW_STEPS, band_powers, inputs
-from earmark.features.windows.network import network, shipped_weights, step_loudness
+from earmark.features.windows.network import network, step_loudness
 
 DIMENSIONS = 56
 LENGTH, LOUDNESS = DIMENSIONS, DIMENSIONS + 1
@@ -27,7 +27,7 @@ def rows(measured: Measured) -> Arrays:
     block = measured.block
     first = block.core.start % WINDOW_FRAMES
     shown = inputs(block, band_powers(block), first)
-    outputs = network(shown, shipped_weights())
+    outputs = network(shown)
     sizes = np.column_stack([np.sqrt(np.vecdot(outputs, outputs)), step_loudness(shown).reshape(-1, WINDOW_STEPS)])
     codes = np.hstack([unit(outputs) * FULL_SCALE, _CODES_AN_OCTAVE * np.log2(sizes / _VALUE_OF_ZERO + 1e-30)])
     core = slice(block.core.start // WINDOW_FRAMES, -(-(block.core.stop - first) // WINDOW_FRAMES))
