@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from earmark.cores import core_count, in_threads
+from earmark.cores import core_count, in_threads, pipelined
 
 
 def test_results_keep_their_order_and_an_error_stays_with_its_item():
@@ -33,3 +33,13 @@ def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch):
         lambda path, *more, **named: real_open(tmp_path / "cpu.max" if path == quota else path, *more, **named),
     )
     assert core_count() == 3
+
+
+@pytest.mark.parametrize("threads", [0, 1, 3])
+def test_a_pipeline_keeps_the_order_and_holds_few_items(threads):
+    made = []
+    items = (made.append(number) or number for number in range(50))
+    for number, square in enumerate(pipelined(lambda item: item * item, items, threads)):
+        assert square == number * number
+        assert len(made) <= number + threads + 2
+    assert len(made) == 50

@@ -18,6 +18,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from earmark.audio import RATE
+from earmark.cores import pipelined
 from earmark.encoders import ENCODER, remembered
 from earmark.errors import EarmarkError
 from earmark.storage.registry import Extracted, Registry, TableMaker
@@ -123,21 +124,32 @@ class Analysis:
 
 
 def analyse(
-    chunks: Iterable[Floats], extractors: Sequence[Extractor] | None = None, treble: Treble | None = None
+    chunks: Iterable[Floats],
+    extractors: Sequence[Extractor] | None = None,
+    treble: Treble | None = None,
+    *,
+    threads: int = 0,
 ) -> Analysis:
-    """Run `extractors`, by default all, over a sound that arrives in chunks of 16 kHz samples, and is not empty."""
+    """Run `extractors`, by default all, over a sound that arrives in chunks of 16 kHz samples, and is not empty.
+
+    With `threads`, so many analyse blocks while this one decodes. The tables are the same.
+    """
     import numpy as np
 
-    from earmark.features.blocks import blocks
+    from earmark.features.blocks import Block, blocks
     from earmark.features.measured import Measured
 
     modules = [extractor.code for extractor in (EXTRACTORS if extractors is None else extractors)]
     pieces: list[dict[str, list[Array]]] = [defaultdict(list) for _ in modules]
+
+    def rows_of(block: Block) -> tuple[int, list[Arrays]]:
+        measured = Measured(block)
+        return block.sound_samples, [module.rows(measured) for module in modules]
+
     samples = 0
-    for block in blocks(chunks, treble=treble):
-        measured, samples = Measured(block), block.sound_samples
-        for module, gathered in zip(modules, pieces, strict=True):
-            for name, rows in module.rows(measured).items():
+    for samples, found in pipelined(rows_of, blocks(chunks, treble=treble), threads):  # noqa: B007
+        for rows_by_name, gathered in zip(found, pieces, strict=True):
+            for name, rows in rows_by_name.items():
                 gathered[name].append(rows)
     tables: dict[str, Array] = {}
     for module, gathered in zip(modules, pieces, strict=True):

@@ -1,7 +1,7 @@
 """How much can run at once, and how to spread work over the cores."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import islice
@@ -39,3 +39,18 @@ def in_threads(
             yield running.popleft().result
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def pipelined(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """`map`, for items that take time to make. With `threads`, so many do the work while the caller's makes more."""
+    if not threads:
+        yield from map(work, items)
+        return
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads + 1:
+                yield running.popleft().result()
+        for future in running:
+            yield future.result()

@@ -38,7 +38,7 @@ def aligned(*shape: int) -> Floats:
     return room[first : first + count].reshape(shape)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, to: Any = _VECTOR) -> Any:
+def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, *, to: Any = _VECTOR) -> Any:
     if not (kind.dtype == types.float32 and kind.is_c_contig):
         raise TypeError(f"lanes need a contiguous float32 array, not {kind}")
     data = context.make_array(kind)(context, builder, array).data
@@ -64,7 +64,7 @@ def broadcast(typing: Any, array: Any, place: Any) -> Any:
     """`broadcast(array, place)`: the number at that place, in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        number = builder.load(_address(context, builder, array, *values, _VECTOR.element), typ=_VECTOR.element)
+        number = builder.load(_address(context, builder, array, *values, to=_VECTOR.element), typ=_VECTOR.element)
         first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
         return _shuffled(builder, first, first, [0] * LANES)
 

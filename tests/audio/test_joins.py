@@ -118,6 +118,18 @@ def test_the_ends_of_a_file_show_whether_it_was_joined(name):
     assert shows_a_join(io.BytesIO(first + second), first[:4096])
 
 
+@pytest.mark.parametrize("count", [1, 2, 12, 13])
+def test_flac_files_of_one_length_show_their_joins(count):
+    one = plain(song(0), RATE, "FLAC")
+    assert shows_a_join(io.BytesIO(one * count), one[:4096]) == (count > 1)
+
+
+@pytest.mark.parametrize("container", ["adts", "latm"])
+def test_a_seek_lands_in_place_after_aac_has_changed_its_rate(container):
+    file = io.BytesIO(b"".join(encoded(song(n, rate), rate, container, "aac") for n, rate in enumerate([48000, 22050])))
+    assert place_of(read(file, start=8, end=9), read(file))[0] == pytest.approx(8, abs=0.03)
+
+
 @pytest.mark.parametrize("second", [vorbis, lambda n: encoded(song(n), RATE, "adts", "aac")], ids=["ogg", "aac"])
 def test_another_format_after_an_mp3_is_decoded_in_its_place(second):
     decoder = Decoder(file := io.BytesIO(mp3(song(0, 44100)) + second(1)))

@@ -125,6 +125,16 @@ def test_a_partial_backup_in_the_originals_place_costs_no_recording(library, dri
         drives.unmount(name)
 
 
+def test_a_file_that_is_missing_from_a_copied_collection_is_kept_for_a_true_reason(tmp_path, run, analysed):
+    fill(tmp_path / "old/audio", 4, seconds=BRIEF)
+    run("index", tmp_path / "old/audio", "--library", tmp_path / "old/library")
+    shutil.copytree(tmp_path / "old", tmp_path / "new", ignore=shutil.ignore_patterns("03.wav"))
+    for _ in range(2):
+        said = run("index", "--library", tmp_path / "new/library").stderr
+        assert "it may be a backup or a copy, and some of its files are missing" in said
+        assert "earmark remove --missing" in said
+
+
 @pytest.mark.parametrize("left", [0, 2])
 def test_most_of_a_root_is_forgotten_only_on_request(library, tmp_path, run, analysed, left):
     paths = fill(audio := tmp_path / "audio", 7, seconds=BRIEF)

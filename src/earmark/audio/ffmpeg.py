@@ -21,6 +21,7 @@ from earmark.audio.timeline import (
     ByteClock,
     Clock,
     Packet,
+    adts_seconds,
     bookmarks,
     holds_tag,
 )
@@ -195,6 +196,8 @@ class LinkReader:
             self.reached = at + (1 if self._format == "flac" else packet.size)  # FLAC's last packet may take in junk
 
     def _seconds(self, packet: Packet) -> float:
+        if self._format == "aac" and (stated := adts_seconds(packet)):
+            return stated
         seconds = (packet.duration or 0) * self._tick  # a time base may be too coarse to count frames in
         return self._frame_seconds if abs(seconds - self._frame_seconds) < self._tick else seconds
 
@@ -245,6 +248,8 @@ class LinkReader:
 
         None if it is as quick to decode on. A seek stops short of the last frames, since they tell where the link ends.
         """
+        if self._format == "loas":  # its rate may change, and only decoding shows that
+            return None
         steady = self._feed.seekable() and self._tick and self._format not in BARE_FORMATS | RESETTING_FORMATS
         if steady and self.stated_seconds:
             seconds = min(seconds, self._offset + self.stated_seconds - 2 * _RUN_UP_SECONDS)

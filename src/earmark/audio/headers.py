@@ -4,6 +4,7 @@ import os
 import re
 import struct
 import sys
+from itertools import pairwise
 from typing import BinaryIO, Literal
 
 from earmark.audio.joins import ogg_page_length
@@ -15,6 +16,8 @@ _MOST_CHUNKS = 64
 _MOST_PADDING = 4096  # some programs fill a file up to a whole block of the disk
 _PACKED_SURROUND = re.compile(rb"\xff\x1f\x00\xe8.\x07|\xfe\x7f\x01\x80|\x72\xf8\x1f\x4e", re.DOTALL)  # DTS and S/PDIF
 _LONGEST_OGG_PAGE = 65_307
+_PROBES = sorted(count * 0.618034 % 1 for count in range(1, 13))  # shares of a file, unevenly spaced
+_PROBE_BYTES = 1 << 17  # a few frames
 _TAIL_BYTES = 1 << 17  # holds the last frame of a FLAC file
 
 WaveKind = Literal["plain", "other", "cut short", "overlong", "ogg"]
@@ -76,10 +79,21 @@ def shows_a_join(file: BinaryIO, head: bytes) -> bool:
             return False
         last_number = chr((samples - 1) // block).encode(errors="surrogatepass")  # frames are numbered in UTF-8
         file.seek(max(size - _TAIL_BYTES, 0))
-        return not re.search(b"\xff\xf8.." + re.escape(last_number), file.read(_TAIL_BYTES), re.DOTALL)
+        ends_well = re.search(b"\xff\xf8.." + re.escape(last_number), file.read(_TAIL_BYTES), re.DOTALL)
+        # Files of one length, as a recorder cuts them, end alike. Their frames' numbers then begin again somewhere.
+        numbers = [number for share in _PROBES for number in _flac_frames_at(file, int(share * size))[:1]]
+        return not ends_well or numbers != sorted(numbers)
     segment = head.partition(b"\x18S\x80g")[2]
     width = 9 - int.from_bytes(segment[:1]).bit_length()  # of an EBML integer, whose first set bit marks its width
     return size > len(head) - len(segment) + width + int.from_bytes(segment[:width]) % (1 << 7 * width)
+
+
+def _flac_frames_at(file: BinaryIO, place: int) -> list[int]:
+    """The numbers of the frames after `place`. A sync code counts only if the next frame's is there too."""
+    file.seek(place)
+    codes = re.findall(b"\xff\xf8..(?=(.{4}))", file.read(_PROBE_BYTES), re.DOTALL)
+    numbers = [ord(code.decode(errors="surrogateescape")[0]) for code in codes]
+    return [number for number, following in pairwise(numbers) if following == number + 1]
 
 
 def _last_ogg_page(file: BinaryIO, size: int) -> bytes:

@@ -19,6 +19,7 @@ _JITTER_SECONDS = 0.06  # containers round their times, and Vorbis is stamped up
 _LONGEST_DROPOUT_SECONDS = 30.0  # in those formats and in live Ogg, a longer jump is a new clock, not a gap
 _TAGS = re.compile(rb"ID3[\2-\4]\0|APETAGEX|LYRICSBEGIN|^TAG", re.DOTALL)
 _LONGEST_AC3_FRAME = 3840
+_ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000, 7350)
 _ADTS_CHECKS = 16  # packets between looks at the file
 _ADTS_REACH = 1 << 22  # bytes of ruin that are looked across
 
@@ -136,6 +137,14 @@ class Bookmark(NamedTuple):
 def bookmarks(file: Hashable) -> dict[int, Bookmark]:
     """Those that this process has left in a file as it counted packets, so that a second visit is quick."""
     return {}
+
+
+def adts_seconds(packet: Packet) -> float:
+    """By the frame's own header, or 0. FFmpeg times every packet by the stream's first rate, which may change."""
+    head = memoryview(packet)
+    if len(head) < 7 or head[0] != 0xFF or head[1] & 0xF6 != 0xF0 or (code := head[2] >> 2 & 15) >= len(_ADTS_RATES):
+        return 0.0
+    return 1024 * (1 + (head[6] & 3)) / _ADTS_RATES[code]
 
 
 def holds_tag(data: bytes) -> bool:

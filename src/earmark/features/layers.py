@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from earmark.arrays import Arrays, Floats, Integers
+from earmark.arrays import Floats, Integers
 from earmark.compiled import kernel
 from earmark.lanes import LANES, aligned, broadcast, load, rectified, store
 
@@ -15,7 +15,7 @@ from earmark.lanes import LANES, aligned, broadcast, load, rectified, store
 _TILE_ROWS, _TILE_COLUMNS = 6, 2 * LANES
 
 
-def read_weights(path: Path) -> Arrays:
+def read_weights(path: Path) -> dict[str, Floats]:
     with np.load(path) as stored:
         return {name: values.astype(np.float32) for name, values in stored.items()}
 

@@ -32,7 +32,7 @@ class Absence:
 
     def __init__(self, roots: Roots, unreadable: Collection[str], in_place: Mapping[str, sqlite3.Row]) -> None:
         """The walk met an error at each of `unreadable`, and found the recordings `in_place` where they were."""
-        self._roots, self._unreadable = roots, unreadable
+        self._roots, self._unreadable, self._in_place = roots, unreadable, in_place
         listed = listed_mounts()
         places = cache(lambda: {(os.path.dirname(path), row["mount"]) for path, row in in_place.items()})  # noqa: PTH120
         inhabited = cache(lambda: {_mount_point(*place) for place in places()})
@@ -87,8 +87,10 @@ class Absence:
 
         groups = {row["id"]: group(path, row) for path, row in missing.items()}
         lost, left = Counter(groups.values()), Counter(group(*found) for found in present.items() if missing)
+        found = Counter(group(*one)[0] for one in self._in_place.items() if missing)
+        most, some = "most of its files are missing", "it may be a backup or a copy, and some of its files are missing"
         return {
-            number: OutOfReach(key[0], "most of its files are missing")
+            number: OutOfReach(key[0], most if lost[key] > found[key[0]] else some)
             for number, key in groups.items()
             if key[0] and (not left[key] or lost[key] > max(left[key], _FEW_FILES))
         }

@@ -24,6 +24,8 @@ class Analysts:
     submit: Callable[[Sequence[Job]], Future[list[Outcome]]]
     count: Callable[[], int]
     """How many batches can be worked on at once."""
+    share_cores: bool = False
+    """Whether one batch can use the cores that the others leave idle."""
 
 
 @contextmanager
@@ -33,7 +35,7 @@ def local_analysts(jobs: int | None, beat: Callable[[str, float], None], *, enco
     if encoding and not jobs:
         count, threads = min(count, _MOST_MODELS), -(-count // _MOST_MODELS)
     with ThreadPoolExecutor(count) as executor, closing(Workers(model_threads=threads)) as workers:
-        yield Analysts(lambda batch: executor.submit(workers.analyse, batch, beat), lambda: count)
+        yield Analysts(lambda batch: executor.submit(workers.analyse, batch, beat), lambda: count, share_cores=True)
 
 
 @contextmanager

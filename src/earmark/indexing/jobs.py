@@ -37,6 +37,8 @@ class Job:
     """Of the file that `known` was indexed from."""
     encoder: EncoderSpec | None = None
     """The one that `versions` names, if it does."""
+    threads: int = 0
+    """That analyse the file beside the one that decodes it."""
 
 
 @dataclass(frozen=True)

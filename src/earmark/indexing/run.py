@@ -1,12 +1,13 @@
 """One run's analyses: handed out in batches, longest first, and committed every few seconds."""
 
+import math
 import os
 import sqlite3
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earmark.encoders import EncoderSpec
@@ -23,6 +24,8 @@ _TICK_SECONDS = 0.2
 # Work is estimated in bytes of compressed audio, of which a worker gets through some ten million a second.
 _FILE_WORK = 30_000
 _BATCH_WORK = 2_000_000
+_SPARE_SHARE = 0.1  # of a core: for less, threads cost more than they save
+_MOST_THREADS = 3  # one decoder cannot feed more
 _BULK = {".wav": 10, ".aif": 10, ".aiff": 10, ".w64": 10, ".caf": 10, ".flac": 4, ".mp4": 10, ".mkv": 20, ".mov": 20}
 
 
@@ -88,14 +91,14 @@ class Run:
 
     def analyse(self, analysts: Analysts, upkeep: Upkeep) -> None:
         width = analysts.count()
-        waiting = deque(self._batches(width))
+        waiting, cores = deque(self._batches(width)), width if analysts.share_cores else 1
         running: dict[Future[list[Outcome]], list[Task]] = {}
         last_commit, committed_seconds = time.monotonic(), 0.0
         try:
             while waiting or running:
                 while waiting and len(running) < 2 * width:  # a spare batch each, to last through a commit
                     batch = waiting.popleft()
-                    running[analysts.submit([task.job for task in batch])] = batch
+                    running[analysts.submit([self._job(task, cores) for task in batch])] = batch
                 self._report()
                 for future in wait(running, _TICK_SECONDS, FIRST_COMPLETED).done:
                     for task, outcome in zip(running.pop(future), future.result(), strict=True):
@@ -108,6 +111,11 @@ class Run:
         finally:
             self._commit()
         self._report()
+
+    def _job(self, task: Task, cores: int) -> Job:
+        """A file that is more than one core's share of the run gets threads, so that the other cores do not idle."""
+        share = math.ceil(cores * self._work[task.place.path] / self._total_work - _SPARE_SHARE)
+        return replace(task.job, threads=min(share, _MOST_THREADS)) if share > 1 else task.job
 
     def _batches(self, width: int) -> Iterator[list[Task]]:
         """Long files go first, so that no core is left with one at the end. Short ones travel together.

@@ -115,7 +115,7 @@ class _FileAnalysis:
         glimpsed, digested = self._identity
         spec = self._job.encoder if ENCODER in names else None
         decoder.set_listener(encoding := RecordingEncoding(spec, self._alive) if spec else None)
-        analysis = analyse(self._chunks(decoder), extractors, decoder.treble)
+        analysis = analyse(self._chunks(decoder), extractors, decoder.treble, threads=self._job.threads)
         analyses = by_extractor(analysis.tables, extractors)
         if spec and encoding:
             analyses |= by_extractor({ENCODER: encoding.table()}, [spec])
