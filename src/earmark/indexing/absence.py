@@ -88,7 +88,7 @@ class Absence:
         groups = {row["id"]: group(path, row) for path, row in missing.items()}
         lost, left = Counter(groups.values()), Counter(group(*found) for found in present.items() if missing)
         found = Counter(group(*one)[0] for one in self._in_place.items() if missing)
-        most, some = "most of its files are missing", "it may be a backup or a copy, and some of its files are missing"
+        most, some = "most of its files are missing", "some of its files are missing, as if it were another drive"
         return {
             number: OutOfReach(key[0], most if lost[key] > found[key[0]] else some)
             for number, key in groups.items()
