@@ -17,7 +17,7 @@ def one_blas_thread():
 @pytest.fixture(autouse=True)
 def _no_notice_of_compiling(monkeypatch):
     """It would land in the messages of whichever test first meets an empty cache."""
-    monkeypatch.setattr(compiled._ANNOUNCER, "announced", True)
+    monkeypatch.setattr(compiled.Notice, "given", True)
 
 
 @pytest.fixture(autouse=True)

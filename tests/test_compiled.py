@@ -14,8 +14,8 @@ def test_a_kernel_runs_where_nothing_can_be_cached(monkeypatch, caplog):
 
     double.__module__ = "earmark.example"
     monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])
-    monkeypatch.setattr(compiled._ANNOUNCER, "announced", False)
-    monkeypatch.setattr(compiled._ANNOUNCER, "notice", "")
+    monkeypatch.setattr(compiled.Notice, "given", False)
+    monkeypatch.setattr(compiled.Notice, "text", "")
     with caplog.at_level("INFO", "earmark"):
         assert compiled.kernel(double)(21) == 42
     assert "$NUMBA_CACHE_DIR" in caplog.text
@@ -23,9 +23,9 @@ def test_a_kernel_runs_where_nothing_can_be_cached(monkeypatch, caplog):
 
 @pytest.fixture
 def in_new_process(tmp_path):
-    """Write modules of a package that has only `compiled.py` besides, run a script there, and give what it printed."""
-    (package := tmp_path / "earmark").mkdir()
-    shutil.copy(compiled.__file__, package)
+    """Write modules of a package that has only `compiled` besides, run a script there, and give what it printed."""
+    package = tmp_path / "earmark"
+    shutil.copytree(compiled.__path__[0], package / "compiled")
     (package / "__init__.py").touch()
 
     def run(script, **modules):
@@ -43,7 +43,7 @@ def test_a_kernel_is_compiled_again_only_when_what_it_imports_has_changed(in_new
     )
     sizes = "TABLE = np.zeros(2000, int)\nTABLE[1000], SIZE, HOP, UNUSED = {}, {}, {}, {}\n"
     sizes += "@kernel\ndef inner():\n    return SIZE + {}"
-    script = "from earmark.loop import size; print(size(), len(size.stats.cache_hits))"
+    script = "from earmark.loop import size; print(size(), len(size._dispatcher.stats.cache_hits))"
     assert in_new_process(script, loop=loop, sizes=sizes.format(0, 0, 0, 0, 0)) == ["0", "0"]
     assert in_new_process(script, sizes=sizes.format(0, 0, 0, 9, 0)) == ["0", "1"]
     for total, numbers in enumerate([(1, 0, 0, 0, 0), (1, 1, 0, 0, 0), (1, 1, 1, 0, 0), (1, 1, 1, 0, 1)], 1):

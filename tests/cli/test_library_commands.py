@@ -37,23 +37,23 @@ def test_info_shows_roots_settings_and_skipped_files(run, audio):
     assert (info["format"], info["recordings"], info["settings"], len(info["skipped"])) == (2, 1, {}, 1)
 
 
-def test_info_imports_nothing_heavy(run, audio):
-    run("index", audio)
-    script = "import sys; from earmark.cli import main; main(['info'], standalone_mode=False); print(*sys.modules)"
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "2 recordings" in printed
-    assert not {"numpy", "av", "numba", "rich"} & set(printed.split())
+def modules_loaded_by(*words):
+    """By a command in a new process."""
+    script = "import sys; from earmark.cli import main; main(standalone_mode=False); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, check=True)
+    assert "earmark:" not in done.stderr
+    return set(done.stdout.split())
 
 
-def test_a_search_loads_neither_scipy_nor_the_compiler(run, audio):
+def test_commands_load_only_what_they_need(run, audio):
     run("index", audio)
-    for command in ("search", "similar"):
-        words = [command, str(min(audio.glob("*.wav")))]
-        run(*words)  # which compiles
-        script = f"import sys, earmark.cli; earmark.cli.main({words}, standalone_mode=False); print(*sys.modules)"
-        printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-        assert "earmark.compiled" in printed.split()
-        assert not {"scipy.fft", "scipy.linalg", "scipy.sparse", "numba.np.arrayobj", "joblib"} & set(printed.split())
+    recording = min(audio.glob("*.wav"))
+    assert not {"numpy", "av", "numba", "rich"} & modules_loaded_by("info")
+    assert "numba" not in modules_loaded_by("index") | modules_loaded_by("similar", recording)
+    run("search", recording)  # which compiles
+    loaded = modules_loaded_by("search", recording)
+    assert "numba" in loaded
+    assert not {"scipy.fft", "scipy.linalg", "scipy.sparse", "numba.np.arrayobj", "joblib"} & loaded
 
 
 def test_exit_statuses(run, audio, library_path):

@@ -39,9 +39,17 @@ def as_prefix(folder: str) -> str:
 def spellings(path: PathName) -> list[str]:
     """The absolute names under which `path` may be stored: a root has its links resolved, and what is below it not."""
     path = Path(nonempty(path)).expanduser()
-    typed = Path(os.path.abspath(path))  # noqa: PTH100
-    splits = (Path(os.path.realpath(above)) / typed.relative_to(above) for above in typed.parents)
-    return list(dict.fromkeys([os.path.realpath(path), *map(str, splits)]))
+    typed, real = os.path.abspath(path), os.path.realpath(path)  # noqa: PTH100
+    if real == typed:
+        return [real]
+    splits = (Path(os.path.realpath(above), typed[len(as_prefix(above)) :]) for above in _folders_above(typed))
+    return list(dict.fromkeys([real, *map(str, splits)]))
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    """As `Path.parents`, which is several times slower."""
+    while (folder := os.path.dirname(path)) != path:  # noqa: PTH120
+        yield (path := folder)
 
 
 class Roots:
@@ -78,7 +86,7 @@ class Roots:
 
     def above(self, path: str) -> list[Root]:
         """The roots that hold `path`, the innermost first."""
-        keys = ((str(folder), whole) for folder in Path(path).parents for whole in (True, False))
+        keys = ((folder, whole) for folder in _folders_above(path) for whole in (True, False))
         return [self._by_path[key] for key in keys if key in self._by_path]
 
     def within(self, folder: str) -> list[Root]:

@@ -1,36 +1,33 @@
-"""The one way that a loop is compiled: cached on disk, free of the GIL, and announced when it takes the user's time."""
+"""How Numba compiles a kernel, and keeps its machine code on disk. Nothing else relies on its internals."""
 
 import hashlib
 import inspect
-import logging
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 from numba.core import caching, event
 from numba.core.runtime import rtsys
-from numba.extending import _Intrinsic, is_jitted
+from numba.extending import _Intrinsic
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from earmark.compiled import Kernel, Notice, announce_compiling
 
 # Sums may be reordered so that they vectorise. Infinity keeps its meaning, because DTW uses it.
 _FAST_MATH = ("reassoc", "contract", "nsz", "arcp")
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
-    """Compile `function` with Numba at its first call. Indices are not checked, so the caller checks shapes."""
+def dispatcher(function: Callable[..., Any]) -> Any:
+    """As `numba.njit(cache=True)` gives, with a cache that is quicker to load and is never stale."""
     compiled = numba.njit(function, fastmath=set(_FAST_MATH), **_OPTIONS)
     try:
         compiled._cache = _KernelCache(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        _ANNOUNCER.notice = (
-            "Compiling for this processor. Set $NUMBA_CACHE_DIR to a writable folder to do it only once."
-        )
-    return cast(Function, compiled)
+        Notice.text = "Compiling for this processor. Set $NUMBA_CACHE_DIR to a writable folder to do it only once."
+    return compiled
 
 
 class _KernelPickler(caching.CompileResultCacheImpl):  # type: ignore[misc]
@@ -41,8 +38,6 @@ class _KernelPickler(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    """What `cache=True` gives, but quicker to load and never stale. Nothing else relies on Numba's internals."""
-
     _impl_class = _KernelPickler
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -70,7 +65,7 @@ def _compiled_in(code: CodeType, names: Mapping[str, Any], seen: set[CodeType]) 
     for value in values:
         if isinstance(value, CodeType):
             yield from _compiled_in(value, names, seen)
-        elif is_jitted(value):
+        elif isinstance(value, Kernel):
             yield value.py_func.__defaults__
             yield from _compiled_in(value.py_func.__code__, value.py_func.__globals__, seen)
         elif isinstance(value, _Intrinsic):
@@ -81,17 +76,7 @@ def _compiled_in(code: CodeType, names: Mapping[str, Any], seen: set[CodeType]) 
             values += [vars(value)[name] for name in code.co_names if name in vars(value)]
 
 
-def announce_compiling() -> None:
-    """Tell the user why they wait, once in a process."""
-    if not _ANNOUNCER.announced:
-        _ANNOUNCER.announced = True
-        logging.getLogger("earmark").info(_ANNOUNCER.notice)
-
-
 class _Announcer(event.Listener):  # type: ignore[misc]
-    notice = "Compiling for this processor. Each part is compiled only once."
-    announced = False
-
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("earmark."):
             announce_compiling()
@@ -100,5 +85,4 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         """Nothing is said when a kernel is ready."""
 
 
-_ANNOUNCER = _Announcer()
-event.register("numba:compile", _ANNOUNCER)
+event.register("numba:compile", _Announcer())
