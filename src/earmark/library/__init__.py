@@ -192,11 +192,14 @@ class Library:
         )
 
     @names_damage
-    def summarise(self, clip: Clip) -> SummarisedClip:
-        """Read a clip once. `similar` takes the result in place of the clip, any number of times."""
+    def summarise(self, clip: Clip, *, method: str = "default") -> SummarisedClip:
+        """Read a clip once. `similar` takes the result in place of the clip, any number of times.
+
+        The library's encoder listens only for the default `method`, whose summary serves the others too.
+        """
         from earmark.library.similar import summarised
 
-        return summarised(self.store.snapshot(), clip)
+        return summarised(self.store.snapshot(), clip, method)
 
     @names_damage
     def duplicates(

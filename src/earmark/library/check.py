@@ -3,14 +3,18 @@
 import json
 import os
 import sqlite3
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
+from earmark.cores import in_threads
 from earmark.indexing.plan import scan
 from earmark.indexing.report import Problem
 from earmark.library.index import apply
+from earmark.storage.arrayfiles import ArrayFile
 from earmark.storage.catalogue import CATALOGUE, library_errors, reading
 from earmark.storage.contents import Contents, StoredAnalysis
 from earmark.storage.coverage import Incomplete, incomplete, to_backfill
@@ -88,8 +92,9 @@ def _examine(library: Path) -> _Findings:
             found.bad_parts.append(part.id)
             found.damage.append(Problem(library / CATALOGUE, f"its count of the recordings in part {part.id} is wrong"))
         found.files += len(part.indexes)
+        bad_files = _damaged(index.file for index in part.indexes.values())
         for engine, index in part.indexes.items():
-            if not index.file.intact:
+            if bad_files[index.file]:
                 found.bad_indexes.append((part.id, engine))
                 reason = f"this index for {engine} is missing or fails its checksum"
                 found.damage.append(Problem(index.file.path, reason))
@@ -104,20 +109,32 @@ def _examine(library: Path) -> _Findings:
 
 def _examine_analyses(analyses: Sequence[StoredAnalysis], rows: Mapping[int, sqlite3.Row], found: _Findings) -> bool:
     """Whether these analyses of the recordings `rows` are sound. What is not is noted in `found`."""
-    bad_files = {file: not file.intact for file in {analysis.file: None for analysis in analyses}}
-    for analysis in analyses:
-        held = list(rows) if analysis.held is None else [number for number in analysis.held.tolist() if number in rows]
-        bad = {n: rows[n] for n in held if not analysis.is_intact(n, rows[n]["format_1_checksum"])}
-        if bad:
-            bad_files[analysis.file] = True
-            found.bad_recordings |= bad
-        if bad_files[analysis.file]:
-            found.bad_analyses[analysis] = [number for number in held if number not in bad]
+    bad_files = _damaged(dict.fromkeys(analysis.file for analysis in analyses))
+    ids, checksums = np.array(list(rows), np.int64), {number: row["format_1_checksum"] for number, row in rows.items()}
+
+    def examine(analysis: StoredAnalysis) -> tuple[list[int], list[int]]:
+        held = ids if analysis.held is None else analysis.held[np.isin(analysis.held, ids)]
+        intact = analysis.intact(held, checksums)
         analysis.file.release()
+        return held[intact].tolist(), held[~intact].tolist()
+
+    with closing(in_threads(examine, analyses)) as results:
+        for analysis, (sound, bad) in zip(analyses, (result() for result in results), strict=True):
+            bad_files[analysis.file] |= bool(bad)
+            found.bad_recordings |= {number: rows[number] for number in bad}
+            if bad_files[analysis.file]:
+                found.bad_analyses[analysis] = sound
     found.files += len(bad_files)
     reason = "these analyses are missing or fail their checksum"
     found.damage += [Problem(file.path, reason) for file, is_bad in bad_files.items() if is_bad]
     return not any(bad_files.values())
+
+
+def _damaged(files: Iterable[ArrayFile]) -> dict[ArrayFile, bool]:
+    """Whether each file fails its checksum."""
+    files = list(files)
+    with closing(in_threads(lambda file: not file.intact, files)) as results:
+        return {file: result() for file, result in zip(files, results, strict=True)}
 
 
 def _repair(store: Store, writer: Writer, found: _Findings) -> tuple[Problem, ...]:

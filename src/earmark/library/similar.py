@@ -48,13 +48,13 @@ def similar(
     """See `Library.similar`."""
     if not clips and describe is None:
         raise EarmarkError("give at least one clip, or a description, to find the neighbours of")
-    described = [] if describe is None else [description_of(describe, encoder_of(snapshot))]
-    summaries = [summarised(snapshot, clip) for clip in clips]
-    like = [_placed(snapshot, one) for one in summaries]
-    away = [_placed(snapshot, summarised(snapshot, clip)) for clip in listed(unlike)]
     check_method(method)
     if top < 1:
         raise EarmarkError(f"top must be 1 or more, not {top}")
+    described = [] if describe is None else [description_of(describe, encoder_of(snapshot))]
+    summaries = [summarised(snapshot, clip, method) for clip in clips]
+    like = [_placed(snapshot, one) for one in summaries]
+    away = [_placed(snapshot, summarised(snapshot, clip, method)) for clip in listed(unlike)]
     collection = _collection(snapshot)
     wanted = collection.wanted(snapshot.parts(under))
     if not wanted.any():
@@ -70,16 +70,17 @@ def similar(
     ]
 
 
-def summarised(snapshot: Snapshot, clip: Clip | SummarisedClip) -> SummarisedClip:
+def summarised(snapshot: Snapshot, clip: Clip | SummarisedClip, method: str) -> SummarisedClip:
     """A clip's summary. That of a recording is read from the library, if it is there and the file has not changed."""
     if isinstance(clip, SummarisedClip):
         return clip
+    check_method(method)
     own = recording_of(snapshot, clip)
     stored = current_tables(snapshot, own)
     source: Array | ClipEncoding | None = None
     if "summary" in stored:
         tables, source = unless_silent(stored, clip), stored.get(ENCODER)
-    elif spec := encoder_of(snapshot):
+    elif method == "default" and (spec := encoder_of(snapshot)):
         tables = summarise_for(source := ClipEncoding(spec), clip)
     else:
         tables = summarise(clip)

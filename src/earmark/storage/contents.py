@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -39,20 +40,25 @@ class StoredAnalysis:
         return self.held is None or recording in self.held
 
     def is_intact(self, recording: int, format_1_checksum: int) -> bool:
-        """Whether a recording's rows are as they were computed."""
-        try:
+        return bool(self.intact(np.array([recording]), {recording: format_1_checksum})[0])
+
+    def intact(self, ids: Integers, format_1_checksums: Mapping[int, int]) -> Flags:
+        """Whether the rows of each of these recordings are as they were computed."""
+        intact = np.zeros(len(ids), bool)
+        with suppress(LibraryError):
+            ids = ids[present := self.file.has(ids)]
             if (stored := self.file.stored_checksums(self.extractor)) is None:
-                return self.file.whole_checksum(recording) == format_1_checksum
-            return bool(self.file.checksum(recording, self.tables) == stored[self.file.slot(recording)])
-        except LibraryError:
-            return False
+                expected = [format_1_checksums.get(number, 0) for number in ids.tolist()]
+                intact[present] = np.equal(self.file.whole_checksums(ids), expected)
+            else:
+                intact[present] = self.file.checksums(ids, self.tables) == stored[self.file.slots(ids)]
+        return intact
 
     def checksums(self, ids: Integers, format_1_checksums: Mapping[int, int]) -> Array:
         """What the rows of these recordings should sum to. Rows of format 1 that are damaged get a sum that fails."""
         if (stored := self.file.stored_checksums(self.extractor)) is not None:
-            return stored[self.file.ids.searchsorted(ids)]
-        is_damaged = [not self.is_intact(number, format_1_checksums.get(number, 0)) for number in ids.tolist()]
-        return np.array([self.file.checksum(number, self.tables) for number in ids.tolist()], np.uint32) ^ is_damaged
+            return stored[self.file.slots(ids)]
+        return self.file.checksums(ids, self.tables) ^ ~self.intact(ids, format_1_checksums)
 
 
 @dataclass(frozen=True)

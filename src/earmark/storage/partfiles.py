@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Integers
+from earmark.arrays import Array, Arrays, Flags, Integers
 from earmark.storage.arrayfiles import ArrayFile, Entry, raw_bytes, write_arrays
 from earmark.storage.catalogue import damaged
 from earmark.storage.parts import Table, Tables
@@ -24,7 +24,6 @@ class PartFile(ArrayFile):
 
     def __init__(self, library: Path, entry: Entry) -> None:
         super().__init__(library, entry)
-        self._unreleased_bytes = 0
         self._whole_checksums: dict[int, int] = {}
 
     @cached_property
@@ -51,15 +50,17 @@ class PartFile(ArrayFile):
             raise damaged(self.path, f"it has no table {name!r}")
         return self.tables[name]
 
-    def slot(self, recording: int) -> int:
-        slot = int(self.ids.searchsorted(recording))
-        if slot == len(self.ids) or self.ids[slot] != recording:
-            raise damaged(self.path, f"recording {recording} is not in it")
-        return slot
+    def has(self, recordings: Integers) -> Flags:
+        return np.asarray(self.ids.searchsorted(recordings) < self.ids.searchsorted(recordings, "right"))
+
+    def slots(self, recordings: Integers) -> Integers:
+        if len(missing := recordings[~self.has(recordings)]):
+            raise damaged(self.path, f"recording {missing[0]} is not in it")
+        return self.ids.searchsorted(recordings)
 
     def rows(self, recording: int, names: Iterable[str]) -> Arrays:
         """One recording's rows in the named tables."""
-        slot = self.slot(recording)
+        (slot,) = self.slots(np.array([recording]))
         return {name: self.table(name)[slot] for name in names}
 
     def stored_checksums(self, extractor: str) -> Array | None:
@@ -69,21 +70,25 @@ class PartFile(ArrayFile):
             raise damaged(self.path, f"the checksums of {extractor!r} do not fit its ids")
         return checksums
 
-    def checksum(self, recording: int, names: Iterable[str]) -> int:
-        """Of the rows that the named tables hold now. A pass over all recordings takes flat memory."""
-        tables = self.rows(recording, names)
-        checksum = analysis_checksum(tables)
-        self._unreleased_bytes += sum(rows.nbytes for rows in tables.values())
-        if self._unreleased_bytes > RELEASE_BYTES:
-            self._unreleased_bytes = 0
-            self.release()
-        return checksum
+    def checksums(self, recordings: Integers, names: Iterable[str]) -> Array:
+        """The `analysis_checksum` of the rows that each recording now has in the named tables, in flat memory."""
+        slots, checksums, unreleased_bytes = self.slots(recordings), [0] * len(recordings), 0
+        for table in map(self.table, sorted(names)):
+            data, row_bytes = raw_bytes(table.rows), table.rows[:1].nbytes
+            starts, stops = (row_bytes * table.offsets[[slots, slots + 1]]).tolist()
+            for number, (start, stop) in enumerate(zip(starts, stops, strict=True)):
+                checksums[number] = zlib.crc32(data[start:stop], checksums[number])
+                if (unreleased_bytes := unreleased_bytes + stop - start) > RELEASE_BYTES:
+                    unreleased_bytes = 0
+                    self.release()
+        return np.array(checksums, np.uint32)
 
-    def whole_checksum(self, recording: int) -> int:
-        """Of the recording's rows in every table, as format 1 computed it."""
-        if recording not in self._whole_checksums:
-            self._whole_checksums[recording] = self.checksum(recording, self.tables)
-        return self._whole_checksums[recording]
+    def whole_checksums(self, recordings: Integers) -> list[int]:
+        """Of each recording's rows in every table, as format 1 computed it."""
+        new = [number for number in recordings.tolist() if number not in self._whole_checksums]
+        checksums = self.checksums(np.array(new, np.int64), self.tables)
+        self._whole_checksums.update(zip(new, checksums.tolist(), strict=True))
+        return [self._whole_checksums[number] for number in recordings.tolist()]
 
 
 def analysis_checksum(tables: Arrays) -> int:

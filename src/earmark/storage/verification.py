@@ -39,7 +39,8 @@ def verify_catalogue(catalogue: sqlite3.Connection, library: Path) -> None:
         for row in catalogue.execute(f"SELECT * FROM {table}"):
             verify_row(table, row, library)
     for name, kind in _JSON.items():
-        for (text,) in catalogue.execute(f"SELECT {name} FROM {name.partition('.')[0]} WHERE {name} IS NOT NULL"):
+        table = name.partition(".")[0]
+        for (text,) in catalogue.execute(f"SELECT DISTINCT {name} FROM {table} WHERE {name} IS NOT NULL"):
             if not _holds(text, kind):
                 raise broken_catalogue(library, f"a value of {name} cannot be read")
     for fault, query in _FAULTS.items():
