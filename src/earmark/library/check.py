@@ -143,7 +143,7 @@ def _repair(store: Store, writer: Writer, found: _Findings) -> tuple[Problem, ..
     with writer.transaction() as catalogue:
         for analysis, sound in found.bad_analyses.items():
             writer.narrow_analysis(analysis, sound)
-        for part in found.bad_parts:  # a slot too many makes even a part that lost nothing be written again
+        for part in found.bad_parts:  # the extra slot marks the part as one to rewrite, even if it lost no recording
             catalogue.execute("UPDATE parts SET settled = 0, slots = slots + 1 WHERE id = ?", (part,))
             catalogue.execute("DELETE FROM indexes WHERE part = ?", (part,))
         catalogue.executemany("DELETE FROM indexes WHERE part = ? AND engine = ?", found.bad_indexes)

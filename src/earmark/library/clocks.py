@@ -16,7 +16,7 @@ _CODES = (
     | dict.fromkeys(("%a", "%A", "%b", "%B", "%p"), r"[^\W\d_]+")
 )
 _EXAMPLE = "%Y-%m-%d_%H%M"
-_MARKS = 3600  # a live clock keeps one a second. A longer airing is timed by its last hour.
+_MARKS = 3600  # arrival times that a live clock keeps, one a second. A longer airing is timed by its last hour.
 
 
 def later(moment: datetime, seconds: float) -> datetime:

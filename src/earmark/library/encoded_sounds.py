@@ -20,7 +20,7 @@ from earmark.storage.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class EncodedSound:
-    """A part of a sound, with the encoder's table of all of it, or what will give that table."""
+    """A range of a sound. Its `source` is the encoder's table of the whole sound, or the samples to make that from."""
 
     source: Array | ClipEncoding
     windows: Integers
@@ -52,7 +52,7 @@ def encoder_of(snapshot: Snapshot) -> EncoderSpec | None:
 
 
 def encoded_vectors(snapshot: Snapshot, sounds: Sequence[EncodedSound | None]) -> tuple[Floats, float] | None:
-    """A vector for each in the library's space, and the trust that the space deserves. None unless each has one."""
+    """Each sound's vector in the library's space, and that space's weight. None if any sound has no vector."""
     spec, known = encoder_of(snapshot), [sound for sound in sounds if sound]
     if spec is None or len(known) < len(sounds) or not (space := snapshot.fit(ENCODER)):
         return None

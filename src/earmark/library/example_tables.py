@@ -38,7 +38,7 @@ class ExampleSet:
     """Its own counter-examples, those with no label, and the examples of the other labels."""
 
 
-class _Labelled(NamedTuple):
+class _MarkedExample(NamedTuple):
     example: Example
     label: str
     wanted: bool | None
@@ -72,7 +72,7 @@ def read_examples(*tables: PathName, recording: PathName | None = None) -> list[
     return sets
 
 
-def _entries(table: Path, recording: PathName | None) -> Iterator[_Labelled]:
+def _entries(table: Path, recording: PathName | None) -> Iterator[_MarkedExample]:
     lines = read_lines(table)
     if (rows := rows_under(table, lines, _RAVEN_TIMES, _RAVEN_COLUMNS)) is not None:
         yield from (_entry(row, *_selection(row, recording)) for row in rows)
@@ -86,7 +86,7 @@ def _entries(table: Path, recording: PathName | None) -> Iterator[_Labelled]:
     yield from (_from_track(_entry(row, sound, row.seconds("start"), row.seconds("end"))) for row in rows)
 
 
-def _from_track(entry: _Labelled) -> _Labelled:
+def _from_track(entry: _MarkedExample) -> _MarkedExample:
     """A label track has no column for `wanted`, so the text of a label says it."""
     if _RESULT_LABEL.fullmatch(entry.label):
         return entry._replace(wanted=None)
@@ -99,9 +99,8 @@ def _selection(row: Row, recording: PathName | None) -> tuple[PathName, float, f
     """In a table of several files, `Begin Time` runs on through all of them, and `File Offset` is the time in one."""
     start, end = (row.number(column) for column in _RAVEN_TIMES)
     named = [row.path(column) for column in ("begin_path", "begin_file") if row.text(column)]
-    moved = [
-        row.table.absolute().parent / path.name for path in named
-    ]  # tables travel between machines with their sound
+    # A table that was copied from another machine names paths that do not exist here, and has its sound beside it.
+    moved = [row.table.absolute().parent / path.name for path in named]
     sound = next((path for path in (*named, *moved) if path.exists()), recording or next(iter(named), None))
     offset = row.number("file_offset_(s)") if row.text("file_offset_(s)") else start
     return sound or _recording_beside(row.table), offset, round(offset + end - start, 6)
@@ -133,7 +132,7 @@ def _recording_beside(table: Path) -> Path:
     return found[0]
 
 
-def _entry(row: Row, path: PathName, start: float | None, end: float | None) -> _Labelled:
+def _entry(row: Row, path: PathName, start: float | None, end: float | None) -> _MarkedExample:
     if start is not None and start < 0:
         raise row.error(f"its start, {start:g} s, is before the file begins")
     if end is not None and end <= (start or 0):
@@ -143,4 +142,4 @@ def _entry(row: Row, path: PathName, start: float | None, end: float | None) -> 
     if "wanted" in row.cells and not row.text("wanted") and row.text("score"):
         wanted = None
     sound = SoundTrack(path, round(row.number("track"))) if row.text("track") else path
-    return _Labelled(Example(sound, start, end), next(filter(None, map(row.name, _LABELS)), ""), wanted)
+    return _MarkedExample(Example(sound, start, end), next(filter(None, map(row.name, _LABELS)), ""), wanted)

@@ -10,7 +10,7 @@ from earmark.arrays import Array, Floats, Integers
 from earmark.neighbours.space import Places
 
 NEIGHBOURS = 10
-NEGATIVE_SAMPLES = 20  # negative samples for each point, drawn anew in each round
+NEGATIVE_SAMPLES = 20  # for each point, drawn anew in each round
 ROUNDS = 250
 FEWEST = 12  # fewer recordings form no clusters, and their principal components show them better
 _CHUNK = 512

@@ -11,7 +11,9 @@ _GROWTH = 3  # a recording is merged again only into a part this many times the 
 _WASTE = 0.1  # the share of a part that removed recordings may hold
 
 
-class Sized(Protocol):
+class PartSizes(Protocol):
+    """The fields of a `StoredPart` that decide whether it is merged."""
+
     @property
     def settled(self) -> bool: ...
     @property
@@ -24,11 +26,15 @@ class Sized(Protocol):
     def slots(self) -> int: ...
 
 
-Part = TypeVar("Part", bound=Sized)
+AnyPart = TypeVar("AnyPart", bound=PartSizes)
 
 
-def next_merge(parts: Iterable[Part], *, finishing: bool) -> list[Part]:
-    """The parts to rewrite as one, if any. Until a run is `finishing` it merges little, since more is coming."""
+def next_merge(parts: Iterable[AnyPart], *, finishing: bool) -> list[AnyPart]:
+    """The parts to rewrite as one, if any: size-tiered compaction, as in a log-structured merge tree.
+
+    During a run, only its new parts are merged, with older ones if that makes a full part. When it is `finishing`, the
+    smallest older parts are taken in too if the result is much larger than each, or is quick to build.
+    """
     parts = list(parts)
     fresh = _fitting([part for part in parts if not part.settled])
     growing = [part for part in parts if part.settled and part.seconds <= PART_SECONDS / 2]
@@ -50,16 +56,16 @@ def next_merge(parts: Iterable[Part], *, finishing: bool) -> list[Part]:
     return fresh or [part for part in parts if _is_wasteful(part)][:1]
 
 
-def _is_wasteful(part: Sized) -> bool:
+def _is_wasteful(part: PartSizes) -> bool:
     worthwhile = part.seconds <= max(_SMALL_SECONDS, (1 - _WASTE) * part.stored_seconds)
     return part.recordings < part.slots and worthwhile
 
 
-def _fitting(parts: list[Part]) -> list[Part]:
+def _fitting(parts: list[AnyPart]) -> list[AnyPart]:
     """As many of the first as one part holds, and at least one."""
     totals = accumulate(part.seconds for part in parts)
     return parts[: max(sum(total <= PART_SECONDS for total in totals), 1)]
 
 
-def _seconds(parts: Iterable[Sized]) -> float:
+def _seconds(parts: Iterable[PartSizes]) -> float:
     return sum(part.seconds for part in parts)

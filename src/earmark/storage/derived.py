@@ -14,7 +14,7 @@ from earmark.storage.contents import Contents, StoredPart
 from earmark.storage.parts import Indexer, Tables
 from earmark.storage.registry import Registry
 
-_NOTICEABLE_SECONDS = 3600  # of audio: an index of less is built before anyone could read a message
+_NOTICEABLE_SECONDS = 3600  # of audio: a smaller index is built too quickly to need a message
 
 
 class Derived:

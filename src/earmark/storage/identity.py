@@ -1,6 +1,6 @@
 """Telling whether two names lead to one file, and whether two files hold the same bytes.
 
-For the bytes, a glimpse finds the candidates and a digest decides.
+For the bytes, a *glimpse* (a checksum of 4 KB) finds the candidates, and a digest of the whole file decides.
 """
 
 import hashlib

@@ -92,7 +92,7 @@ class PartFile(ArrayFile):
 
 
 def analysis_checksum(tables: Arrays) -> int:
-    """It goes with an analysis from file to file, so a merge cannot hide damage, and a repair loses no sound rows."""
+    """Of one recording's tables. Merges copy it, so that they cannot hide damage and a repair can keep intact rows."""
     checksum = 0
     for name in sorted(tables):
         checksum = zlib.crc32(raw_bytes(tables[name]), checksum)

@@ -11,7 +11,7 @@ from earmark.audio import PathName
 from earmark.errors import nonempty
 from earmark.storage.identity import folder_key
 
-_WITNESSES = 8
+_WITNESSES = 8  # the files of a root that are looked for, to tell whether it has moved with the library
 
 
 @dataclass(frozen=True)

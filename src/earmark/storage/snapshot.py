@@ -153,7 +153,7 @@ class Snapshot:
             return [self._recording(row) for row in rows]
 
     def doubles(self, ids: Iterable[int]) -> list[int]:
-        """Those of these recordings whose file an earlier one has too, under another name. A refresh removes them."""
+        """The recordings whose file is also indexed, with a lower id, under another name. A refresh removes them."""
         query = """
             SELECT * FROM recordings WHERE id IN (SELECT value FROM json_each(?))
             AND (size, glimpse) IN (SELECT size, glimpse FROM recordings GROUP BY size, glimpse HAVING count(*) > 1)

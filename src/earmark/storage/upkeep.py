@@ -25,10 +25,10 @@ from earmark.storage.writer import Writer
 
 Result = TypeVar("Result")
 Settings = Mapping[str, Mapping[str, Any]]
-# The share by which a library changes between fits. New music in a space that was fitted to speech finds its genre six
-# points less often, and a fit is cheap. Any fixed share keeps the mean cost of adding a file constant.
+# An engine is fitted again when the library has changed by this share, which keeps the amortised cost of adding a file
+# constant. A stale fit costs precision: six points by genre, for music in a space that was fitted to speech.
 _REFIT = 0.1
-_RELEASE_SECONDS = 0.005  # a build can touch every page of a 64-hour table in 30 ms
+_RELEASE_SECONDS = 0.005  # between releases of mapped pages: a build can touch all of a 64-hour table in 30 ms
 _MERGED = 0  # the id of a merged part until it is committed
 
 
@@ -49,7 +49,7 @@ def in_background(work: Callable[[], Result]) -> Future[Result]:
 class Upkeep:
     """Keeps a library quick to search.
 
-    New `settings` are stored only with the indexes that were built from them. None puts one back to its default.
+    `settings` are committed together with the indexes that were built from them. A value of None restores the default.
     """
 
     def __init__(self, writer: Writer, registry: Registry, settings: Settings | None = None) -> None:
@@ -98,13 +98,13 @@ class Upkeep:
         """Put `new` in the place of `group`, refit what is due, and build every index that is then missing."""
         parts = [part for part in contents.parts.values() if part.settled and part not in group]
         parts += [new] if new else []
-        # Engines build side by side, unless the parts are so large that memory matters more than a spare core.
+        # The engines build in parallel, but one at a time for large parts, to bound the memory.
         unindexed = (part.stored_seconds for part in parts if part is new or not part.indexes)
         together, jobs = max(unindexed, default=0) <= 2 * SETTLE_SECONDS, []
         for indexer in self._registry.indexers():
             jobs.append(in_background(partial(self._derive, indexer, contents.engines.get(indexer.name), parts)))
             while not together and wait(jobs, _RELEASE_SECONDS).not_done:
-                for part in parts:  # or every page that a build has read would count as our memory
+                for part in parts:  # otherwise every page that a build has read stays resident
                     part.release()
         self._commit(contents, group, new, [job.result() for job in jobs])
 

@@ -21,7 +21,7 @@ _BUSY_SECONDS = 30
 
 @dataclass(frozen=True)
 class Side:
-    """Seconds of the sound that has `digest`. An upload has no `recording` or `path`; others may be out of date."""
+    """A passage of the sound that has `digest`. Its `recording` and `path` are hints, and an upload has neither."""
 
     digest: bytes
     start: float

@@ -1,4 +1,4 @@
-"""The one writer. A file is on the disk before the catalogue names it, and is deleted only after it no longer does."""
+"""A library's single writer. A file is flushed before the catalogue refers to it, and deleted after it ceases to."""
 
 import json
 import logging
@@ -65,7 +65,7 @@ class Writer:
         self.path, self.catalogue = path, catalogue
         self.roots = Roots(catalogue, path)
         self.turn = threading.RLock()
-        """Held while the catalogue is used, by the thread that merges and the one that adds."""
+        """The lock on the catalogue, which the thread that merges shares with the one that adds."""
         self._unnamed: list[Entry] = []
 
     @contextmanager
@@ -230,7 +230,7 @@ class Writer:
         self.catalogue.executemany(f"DELETE FROM {table} WHERE root = ? AND path = ?", keys)
 
     def sweep(self) -> None:
-        """Delete the files that a stopped run wrote and never named. A damaged number in one table costs no file."""
+        """Delete the files that a stopped run never committed. One that any table names is kept, in case of damage."""
         numbers = self.catalogue.execute(f"SELECT id FROM files UNION {_USED_FILES}")
         named = {Entry(number, 0, 0).path(self.path) for (number,) in numbers}
         self._delete(set((self.path / ARRAYS).glob(PATTERN)) - named)
