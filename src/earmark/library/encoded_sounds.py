@@ -1,6 +1,7 @@
 """Clips and stored ranges as the library's encoder hears them."""
 
 import logging
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,6 +17,8 @@ from earmark.features.stretches import Stretches
 from earmark.features.windows.inputs import WINDOW_STEPS
 from earmark.features.windows.stored import weights_of
 from earmark.storage.snapshot import Snapshot
+
+_SAYING = threading.Lock()  # `cache` lets two threads make the same call at once
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ class EncodedSound:
         try:
             return self.source.table() if isinstance(self.source, ClipEncoding) else self.source
         except EarmarkError as error:
-            _say_once(f"{error} Searching without the library's encoder.")
+            with _SAYING:
+                _say_once(f"{error} Searching without the library's encoder.")
             return None
 
     def settled(self) -> "EncodedSound | None":

@@ -1,4 +1,4 @@
-"""A library's single writer. A file is flushed before the catalogue refers to it, and deleted after it ceases to."""
+"""A library's single writer. A file is flushed before it enters the catalogue, and deleted after it has left."""
 
 import json
 import logging
