@@ -43,6 +43,14 @@ def test_a_table_without_labels_is_one_query_named_for_it(tmp_path):
     assert read(tmp_path / "owls.csv", "file\na.wav\n") == {"owls": ((Example(tmp_path / "a.wav"),), ())}
 
 
+def test_the_reviewed_results_of_a_table_without_labels_join_it(tmp_path):
+    (tmp_path / "owls.csv").write_text("file\na.wav\n")
+    (tmp_path / "round.csv").write_text("path,query,wanted\nb.wav,owls,yes\nc.wav,owls,no\n")
+    (owls,) = earmark.read_examples(tmp_path / "owls.csv", tmp_path / "round.csv")
+    a, b, c = (Example(tmp_path / f"{name}.wav") for name in "abc")
+    assert (owls.label, owls.like, owls.unlike) == ("owls", (a, b), (c,))
+
+
 def test_a_label_track_belongs_to_the_recording_that_is_named_or_lies_beside_it(tmp_path):
     text = "1.5\t2.5\towl, young\n\\\t500.0\t900.0\n3,0\t4,0\n"
     with pytest.raises(TableError, match="name its recording"):

@@ -58,6 +58,8 @@ def read_examples(*tables: PathName, recording: PathName | None = None) -> list[
             f"Results that are not marked right or wrong are no examples: {unmarked:,} passed over. To mark one, write"
             " yes or no under `wanted`, or in a label track name it LABEL or `not LABEL`."
         )
+    # Examples with no label are named for the table. Their results carry that name, and must join them when reviewed.
+    read = [one._replace(label=Path(tables[0]).stem) if one.wanted and not one.label else one for one in read]
     # "Owl" and "owl." are one label, or each would count against the other.
     keyed = ((unicodedata.normalize("NFKC", one.label).casefold().rstrip("."), one) for one in read)
     entries = list(dict.fromkeys(one._replace(label=spellings.setdefault(key, one.label)) for key, one in keyed))
@@ -68,7 +70,7 @@ def read_examples(*tables: PathName, recording: PathName | None = None) -> list[
         like = tuple(entry.example for entry in entries if entry.wanted and entry.label == label)
         against = (entry.example for entry in entries if entry.wanted or entry.label in ("", label))
         unlike = tuple(example for example in dict.fromkeys(against) if example not in like)
-        sets.append(ExampleSet(label or Path(tables[0]).stem, like, unlike))
+        sets.append(ExampleSet(label, like, unlike))
     return sets
 
 
