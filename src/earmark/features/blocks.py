@@ -15,7 +15,6 @@ import numpy as np
 
 from earmark.arrays import Floats, Integers
 from earmark.audio import RATE
-from earmark.audio.spectrogram import spectrogram
 from earmark.audio.treble import Treble
 
 HOP = 320
@@ -74,6 +73,8 @@ class Block:
     @cached_property
     def emphasised(self) -> Floats:
         """Power spectra at `HERTZ` of 30 ms Hamming frames after pre-emphasis: (frames, 257)."""
+        from earmark.audio.spectrogram import spectrogram  # it loads Numba, which stored tables do not need
+
         samples = self.around_frames(WINDOW + 2)
         return spectrogram(samples[1:-1] - np.float32(PRE_EMPHASIS) * samples[:-2], HAMMING, HOP, SPECTRUM_SIZE)
 
@@ -85,6 +86,8 @@ class Block:
     @cached_property
     def fine(self) -> Floats:
         """Power spectra at `FINE_HERTZ` of 128 ms Hann windows, each centred on a step: (steps, 1025)."""
+        from earmark.audio.spectrogram import spectrogram
+
         hop = STEP_FRAMES * HOP
         return spectrogram(self.samples[hop // 2 : -hop // 2], _HANN, hop, FINE_WINDOW)
 

@@ -6,6 +6,7 @@ makes its weights. Codes from other weights cannot be compared with these, so th
 
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from earmark.arrays import Array, Arrays, Flags, Floats, unit
 from earmark.compiled import kernel
 from earmark.features.banks import mel_edges, triangles
 from earmark.features.blocks import HERTZ, STEP_FRAMES, Block
-from earmark.features.layers import Layer, read_weights
 from earmark.features.measured import Measured
+
+if TYPE_CHECKING:
+    from earmark.features.layers import Layer
 
 DIMENSIONS = 23
 """Of a vector. A stored row has one byte more: the chance that the step is speech, less that it is another sound."""
@@ -105,8 +108,10 @@ def network(levels: Floats) -> Floats:
 
 
 @cache
-def _shipped() -> tuple[dict[str, Layer], Floats]:
+def _shipped() -> tuple[dict[str, "Layer"], Floats]:
     """The layers by name, and the taps of the depthwise convolutions."""
+    from earmark.features.layers import Layer, read_weights  # it loads Numba, which stored tables do not need
+
     weights = read_weights(WEIGHTS_PATH)
     weights["first.weight"] = weights["first.weight"].reshape(3, 1, STEP_FRAMES * BANDS, -1)
     names = [name.removesuffix(".bias") for name in weights if name.endswith(".bias")]

@@ -5,12 +5,15 @@
 
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from earmark.arrays import Floats
-from earmark.features.layers import Layer, read_weights
 from earmark.features.windows.inputs import BANDS, WINDOW_FRAMES, WINDOW_STEPS, Inputs
+
+if TYPE_CHECKING:
+    from earmark.features.layers import Layer
 
 WEIGHTS_PATH = Path(__file__).with_name("network.npz")
 STRIDES = ((2, 2), (2, 2), (1, 2), (1, 1))
@@ -65,7 +68,9 @@ def network(shown: Inputs) -> Floats:
 
 
 @cache
-def _shipped() -> dict[str, Layer]:
+def _shipped() -> dict[str, "Layer"]:
+    from earmark.features.layers import Layer, read_weights  # it loads Numba, which stored tables do not need
+
     weights = read_weights(WEIGHTS_PATH)
     names = [name.removesuffix("_bias") for name in weights if name.endswith("_bias")]
     return {name: Layer.of(weights[f"{name}_weight"], weights[f"{name}_bias"]) for name in names}
