@@ -1,9 +1,10 @@
 import os
+import threading
 from contextlib import closing
 
 import pytest
 
-from earmark.cores import core_count, in_threads, pipelined
+from earmark.cores import cached_property, core_count, in_threads, pipelined
 
 
 def test_results_keep_their_order_and_an_error_stays_with_its_item():
@@ -43,3 +44,15 @@ def test_a_pipeline_keeps_the_order_and_holds_few_items(threads):
         assert square == number * number
         assert len(made) <= number + threads + 2
     assert len(made) == 50
+
+
+def test_two_objects_compute_a_cached_property_at_once_and_each_only_once():
+    both = threading.Barrier(2, timeout=30)
+
+    class Meeting:
+        @cached_property
+        def place(self):
+            return both.wait()
+
+    meetings = [Meeting(), Meeting()]
+    assert sorted(pipelined(lambda one: one.place, meetings, 2)) == sorted(one.place for one in meetings) == [0, 1]

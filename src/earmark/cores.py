@@ -1,14 +1,24 @@
 """How much can run at once, and how to spread work over the cores."""
 
+import functools
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+if TYPE_CHECKING:
+    cached_property = functools.cached_property
+else:
+
+    class cached_property(functools.cached_property):  # noqa: N801
+        """As in Python 3.12. That of 3.11 has one lock for all instances, so threads would take turns to compute it."""
+
+        def __get__(self, instance, owner=None):
+            return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
 
 
 def core_count() -> int:
@@ -27,7 +37,7 @@ def in_threads(
     generator cancels those that have not begun.
     """
     if len(items) == 1:  # on the caller's thread, Ctrl-C also ends a wait for standard input
-        yield partial(work, items[0])
+        yield functools.partial(work, items[0])
         return
     cores = core_count()
     pool, waiting = ThreadPoolExecutor(cores), iter(items)

@@ -9,13 +9,13 @@ of the block, and comes out the same however the stream was cut.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from earmark.arrays import Floats, Integers
 from earmark.audio import RATE
 from earmark.audio.treble import Treble
+from earmark.cores import cached_property
 
 HOP = 320
 HOP_SECONDS = HOP / RATE

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Floats, Integers, ranges
+from earmark.cores import cached_property
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.deltas import delta, pitch_delta
 from earmark.features.measured import SILENCE_DB

@@ -4,12 +4,12 @@ DTW is free to stretch time, so it hardly tells a pluck from a swell. Each prope
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from earmark.arrays import Array, Floats, Integers, read_only
 from earmark.compiled import kernel
+from earmark.cores import cached_property
 from earmark.features.stored import decoded
 from earmark.features.stretches import Stretches
 

@@ -7,13 +7,13 @@ import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from earmark.arrays import Array, Arrays
+from earmark.cores import cached_property
 from earmark.storage.catalogue import ARRAYS, damaged
 from earmark.storage.flushing import flush_file, flush_folder
 from earmark.storage.mappings import map_file, release_pages
