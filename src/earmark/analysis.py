@@ -9,16 +9,15 @@ from __future__ import annotations
 import hashlib
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from earmark.audio import RATE
-from earmark.cores import pipelined
 from earmark.encoders import ENCODER, remembered
 from earmark.errors import EarmarkError
 from earmark.storage.registry import Extracted, Registry, TableMaker
@@ -28,7 +27,12 @@ if TYPE_CHECKING:
 
     from earmark.arrays import Array, Arrays, Floats
     from earmark.audio.treble import Treble
+    from earmark.features.blocks import Block
+    from earmark.features.measured import Measured
     from earmark.storage.parts import Indexer
+
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""A function that does what `map` does."""
 
 
 @dataclass(frozen=True)
@@ -128,26 +132,21 @@ def analyse(
     extractors: Sequence[Extractor] | None = None,
     treble: Treble | None = None,
     *,
-    threads: int = 0,
+    spread: Spread = map,
 ) -> Analysis:
     """Run `extractors`, by default all, over a sound that arrives in chunks of 16 kHz samples, and is not empty.
 
-    With `threads`, so many analyse blocks while this one decodes. The tables are the same.
+    `spread` may have the blocks analysed elsewhere while this thread decodes. The tables are the same.
     """
     import numpy as np
 
-    from earmark.features.blocks import Block, blocks
-    from earmark.features.measured import Measured
+    from earmark.features.blocks import blocks
 
     modules = [extractor.code for extractor in (EXTRACTORS if extractors is None else extractors)]
     pieces: list[dict[str, list[Array]]] = [defaultdict(list) for _ in modules]
-
-    def rows_of(block: Block) -> tuple[int, list[Arrays]]:
-        measured = Measured(block)
-        return block.sound_samples, [module.rows(measured) for module in modules]
-
-    samples = 0
-    for samples, found in pipelined(rows_of, blocks(chunks, treble=treble), threads):  # noqa: B007
+    work, samples = partial(_rows_of, [module.rows for module in modules]), 0
+    for sound_samples, found in spread(work, blocks(chunks, treble=treble)):
+        samples = sound_samples
         for rows_by_name, gathered in zip(found, pieces, strict=True):
             for name, rows in rows_by_name.items():
                 gathered[name].append(rows)
@@ -155,6 +154,13 @@ def analyse(
     for module, gathered in zip(modules, pieces, strict=True):
         tables |= getattr(module, "finish", dict)({name: np.concatenate(rows) for name, rows in gathered.items()})
     return Analysis(samples / RATE, tables)
+
+
+def _rows_of(makers: Sequence[Callable[[Measured], Arrays]], block: Block) -> tuple[int, list[Arrays]]:
+    from earmark.features.measured import Measured
+
+    measured = Measured(block)
+    return block.sound_samples, [rows(measured) for rows in makers]
 
 
 def by_extractor(tables: Arrays, extractors: Iterable[TableMaker]) -> dict[str, Extracted]:

@@ -59,10 +59,3 @@ def test_info_compares_versions_without_loading_numpy(tmp_path, monkeypatch):
     Library().add(*fill(tmp_path / "audio", 1))
     script = "import sys, earmark; print(earmark.Library().info().incomplete, 'numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["None", "False"]
-
-
-def test_threads_give_the_same_tables():
-    sound = np.tile(music(19), 5)
-    alone, together = (analyse([sound], threads=threads) for threads in (0, 2))
-    assert together.seconds == alone.seconds == 95
-    assert all(np.array_equal(rows, together.tables[name]) for name, rows in alone.tables.items())

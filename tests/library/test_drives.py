@@ -113,7 +113,8 @@ def test_drives_that_take_turns_at_one_mount_point_are_all_kept(library, drives,
     drives.mount("B", tmp_path / "home/usb")
     report = library.add()
     assert report.removed == 1
-    assert kept(report) == {tmp_path / "home/usb": "most of its files are missing, and the recordings (3) are kept"}
+    reason = "some of its files are missing, as if it were another drive, and the recordings (3) are kept"
+    assert kept(report) == {tmp_path / "home/usb": reason}
 
 
 def test_a_partial_backup_in_the_originals_place_costs_no_recording(library, drives, tmp_path):
@@ -131,7 +132,7 @@ def test_a_file_that_is_missing_from_a_copied_collection_is_kept_for_a_true_reas
     shutil.copytree(tmp_path / "old", tmp_path / "new", ignore=shutil.ignore_patterns("03.wav"))
     for _ in range(2):
         said = run("index", "--library", tmp_path / "new/library").stderr
-        assert "it may be a backup or a copy, and some of its files are missing" in said
+        assert "some of its files are missing, as if it were another drive" in said
         assert "earmark remove --missing" in said
 
 

@@ -37,8 +37,8 @@ class Job:
     """Of the file that `known` was indexed from."""
     encoder: EncoderSpec | None = None
     """The one that `versions` names, if it does."""
-    threads: int = 0
-    """That analyse the file beside the one that decodes it."""
+    helpers: int = 0
+    """Further processes that analyse the file's blocks while the worker decodes it."""
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,12 @@ class Workers:
         self._lock, self._compiling = threading.Lock(), threading.Lock()
         self._closed = False
 
+    def start(self, count: int) -> None:
+        """Have so many processes begin their imports now."""
+        with self._lock:
+            self._idle += [_Worker(self._model_threads) for _ in range(count)]
+            self._all.update(self._idle)
+
     def analyse(self, jobs: Sequence[Job], beat: Callable[[str, float], None] | None = None) -> list[Outcome]:
         """An outcome for each job. `beat` is told now and then what share of a long file has been read."""
         return self._outcomes(jobs, beat)

@@ -24,8 +24,9 @@ _TICK_SECONDS = 0.2
 # Work is estimated in bytes of compressed audio, of which a worker gets through some ten million a second.
 _FILE_WORK = 30_000
 _BATCH_WORK = 2_000_000
-_SPARE_SHARE = 0.1  # of a core: for less, threads cost more than they save
-_MOST_THREADS = 3  # one decoder cannot feed more
+_SPARE_SHARE = 0.1  # of a core: for less, helpers cost more than they save
+_HELPED_WORK = 15_000_000  # enough to repay their start
+_MOST_HELPERS = 4  # one decoder cannot feed more
 _BULK = {".wav": 10, ".aif": 10, ".aiff": 10, ".w64": 10, ".caf": 10, ".flac": 4, ".mp4": 10, ".mkv": 20, ".mov": 20}
 
 
@@ -113,9 +114,10 @@ class Run:
         self._report()
 
     def _job(self, task: Task, cores: int) -> Job:
-        """A file that is more than one core's share of the run gets threads, so that the other cores do not idle."""
-        share = math.ceil(cores * self._work[task.place.path] / self._total_work - _SPARE_SHARE)
-        return replace(task.job, threads=min(share, _MOST_THREADS)) if share > 1 else task.job
+        """A long file that is more than one core's share of the run gets helpers, so that no core idles."""
+        work = self._work[task.place.path]
+        share = math.ceil(cores * work / self._total_work - _SPARE_SHARE)
+        return replace(task.job, helpers=min(share, _MOST_HELPERS)) if share > 1 and work > _HELPED_WORK else task.job
 
     def _batches(self, width: int) -> Iterator[list[Task]]:
         """Long files go first, so that no core is left with one at the end. Short ones travel together.

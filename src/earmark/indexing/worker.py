@@ -6,10 +6,10 @@ import pickle
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -19,10 +19,12 @@ from earmark.analysis import analyse, by_extractor, extractors_of
 from earmark.arrays import Floats
 from earmark.audio import LONGEST_SECONDS, RATE, SoundTrack
 from earmark.audio.decoder import Decoder, read
+from earmark.cores import pipelined
 from earmark.encoders import ENCODER
 from earmark.encoders.stored import RecordingEncoding
 from earmark.errors import AudioError, ModelError
 from earmark.indexing.jobs import Backfill, Job, KnownTrack, Outcome
+from earmark.indexing.pool import Workers
 from earmark.indexing.report import Failure
 from earmark.storage.catalogue import ONLY_TRACK, UNKNOWN_TRACK
 from earmark.storage.identity import digest, glimpse
@@ -36,8 +38,10 @@ _SEEK_ERROR_SECONDS = 0.01
 def analyse_file(job: Job, beat: Callable[[float], None]) -> Outcome:
     """Decode and analyse one file. `beat` is told now and then what share of it has been read."""
     try:
-        file = _FileAnalysis(job, beat)
-        return (file.backfill() if job.known else None) or file.all_tracks()
+        with closing(Workers()) as helpers:
+            helpers.start(job.helpers)
+            file = _FileAnalysis(job, beat, helpers)
+            return (file.backfill() if job.known else None) or file.all_tracks()
     except AudioError as error:
         return Failure(error.cause, lasting=not isinstance(error.__cause__, OSError))
     except ModelError as error:
@@ -49,8 +53,8 @@ def analyse_file(job: Job, beat: Callable[[float], None]) -> Outcome:
 
 
 class _FileAnalysis:
-    def __init__(self, job: Job, beat: Callable[[float], None]) -> None:
-        self._job, self._beat, self._last_beat = job, beat, time.monotonic()
+    def __init__(self, job: Job, beat: Callable[[float], None], helpers: Workers) -> None:
+        self._job, self._beat, self._last_beat, self._helpers = job, beat, time.monotonic(), helpers
         self._tracks_done, self._share = 0, 0.0
 
     def all_tracks(self) -> list[Analysed]:
@@ -115,7 +119,7 @@ class _FileAnalysis:
         glimpsed, digested = self._identity
         spec = self._job.encoder if ENCODER in names else None
         decoder.set_listener(encoding := RecordingEncoding(spec, self._alive) if spec else None)
-        analysis = analyse(self._chunks(decoder), extractors, decoder.treble, threads=self._job.threads)
+        analysis = analyse(self._chunks(decoder), extractors, decoder.treble, spread=self._spread)
         analyses = by_extractor(analysis.tables, extractors)
         if spec and encoding:
             analyses |= by_extractor({ENCODER: encoding.table()}, [spec])
@@ -131,6 +135,15 @@ class _FileAnalysis:
             track=_track(decoder),
             is_default=False,
         )
+
+    def _spread(self, work: Callable[[Any], Any], blocks: Iterable[Any]) -> Iterator[Any]:
+        """Threads would gain little, as an analysis is many short NumPy calls that hold the GIL."""
+
+        def in_helper(block: Any) -> Any:
+            outcome = self._helpers.call(partial(work, block))
+            return work(block) if isinstance(outcome, Failure) else outcome  # any error then shows its cause
+
+        return pipelined(in_helper if self._job.helpers else work, blocks, self._job.helpers)
 
     def _chunks(self, decoder: Decoder) -> Iterator[Floats]:
         samples = 0
