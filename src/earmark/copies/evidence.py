@@ -52,7 +52,8 @@ _MATCHED = 0.2  # a stored peak counts as matched above this agreement, where 1 
 _REACH_SECONDS, _REACH_HERTZ, _REACH_SHARE = 0.05, 5.0, 0.002
 # With grid cells of this size, a peak's reach covers at most 2 cells in time and 4 in frequency.
 _CELL_SECONDS, _CELL_HERTZ, _CELLS_PER_PEAK = 0.128, 16.0, 8
-_MOST_MATCHES = 8192  # the size of a buffer: some twenty for each stored peak in a window
+# The sizes of buffers. A window has a few hundred stored peaks, and about one match for each.
+_MOST_STORED, _MOST_MATCHES = 1 << 12, 1 << 13
 
 # Ridge penalties on a change of tempo and of pitch. They hold the tempo to about 1% and the pitch to 0.3%, which a few
 # good matches outweigh. A line that is not free to move gets `_STIFF` times as much.
@@ -89,7 +90,7 @@ class PeakGrid:
         segments = np.zeros((len(lines), EVIDENCE + 1))
         segments[:, :FIRST] = lines
         grid, stiffness = (self._peaks, self._origin, self._cells, self._links), 1.0 if free else _STIFF
-        scratch = np.empty((_MOST_MATCHES, _ROW + 1)), np.zeros(BANDS)
+        scratch = np.empty((_MOST_MATCHES, _ROW + 1)), np.empty(_MOST_STORED, np.int64), np.zeros(BANDS)
         _verify(*grid, read_only(table.rows), read_only(table.offsets), slots, spans, stiffness, *scratch, segments)
         return segments
 
@@ -120,6 +121,7 @@ def _verify(
     spans: Array,
     stiffness: float,
     matches: Array,
+    heads: Integers,
     band_matches: Array,
     segments: Array,
 ) -> None:
@@ -132,29 +134,55 @@ def _verify(
             while size > 0:  # bisect for the first stored peak in the span
                 early = rows[first + (size >> 1)]["time"] * TIME_STEP_SECONDS < offset + tempo * spans[number, 0]
                 first, size = first + early * (size - (size >> 1)), size >> 1
-            count, beyond = 0, first
-            for row in range(first, offsets[slot + 1]):
-                seconds, hertz = rows[row]["time"] * TIME_STEP_SECONDS, rows[row]["frequency"] * FREQUENCY_STEP_HERTZ
-                when, where = (seconds - offset) / tempo, hertz * pitch
-                if not spans[number, 0] - _CELL_SECONDS < when < spans[number, 1]:
-                    break
-                column = int(where / _CELL_HERTZ)
-                link = cells[int((when - origin) / _CELL_SECONDS), column] if 0 <= column < cells.shape[1] else -1
-                while link >= 0 and count < len(matches) - 1:
-                    peak, link = link // _CELLS_PER_PEAK, links[link]
-                    for field in range(_STORED_SECONDS):
-                        matches[count, field] = peaks[peak, field]
-                    matches[count, _STORED_SECONDS], matches[count, _STORED_HERTZ] = seconds, hertz
-                    matches[count, _ROW] = row - first
-                    near = abs(peaks[peak, HERTZ] - where) < _REACH_HERTZ + _REACH_SHARE * where
-                    count += near & (abs(peaks[peak, SECONDS] - when) < _REACH_SECONDS)
-                beyond += 1
+            later = rows[first : min(offsets[slot + 1], first + len(heads))]
+            stored = _find_heads(later, segment, spans[number], origin, cells, heads)
+            count = _collect(later[:stored], segment, heads, peaks, links, matches)
             if count:
                 _fit_line(matches[:count], stiffness, segment)
-                _sum_evidence(matches[:count], beyond - first, band_matches, segment)
+                _sum_evidence(matches[:count], stored, band_matches, segment)
             change = abs(segment[TEMPO] - tempo) + abs(segment[PITCH] - pitch)
             if segment[SUPPORT] < support + _REFIT_GAIN or change < _REFIT_CHANGE:
                 break
+
+
+@kernel
+def _find_heads(stored: Array, line: Array, span: Array, origin: float, cells: Array, heads: Integers) -> int:
+    """Look up the cell of each stored peak, until the line leaves the span. Returns how many there were."""
+    offset, tempo, pitch, earliest, latest = line[OFFSET], line[TEMPO], line[PITCH], span[0] - _CELL_SECONDS, span[1]
+    for row in range(len(stored)):
+        when = (stored[row]["time"] * TIME_STEP_SECONDS - offset) / tempo
+        if not earliest < when < latest:
+            return row
+        column = int(stored[row]["frequency"] * FREQUENCY_STEP_HERTZ * pitch / _CELL_HERTZ)
+        column = min(max(column, 0), cells.shape[1] - 1)
+        heads[row] = cells[np.uint64(int((when - origin) / _CELL_SECONDS)), np.uint64(column)]
+    return len(stored)
+
+
+@kernel
+def _collect(stored: Array, line: Array, heads: Integers, peaks: Array, links: Array, matches: Array) -> int:
+    """Write the matches of the stored peaks, whose cells' lists begin at `heads`, and return their number.
+
+    Whether a cell is empty, or a peak within reach, cannot be predicted. So both are counted without a branch.
+    """
+    offset, tempo, pitch, count, filled = line[OFFSET], line[TEMPO], line[PITCH], 0, 0
+    for row in range(len(stored)):
+        head = heads[row]
+        heads[np.uint64(filled)] = head * _MOST_STORED + row
+        filled += head >= 0
+    for number in range(filled):
+        link, row = heads[number] // _MOST_STORED, heads[number] % _MOST_STORED
+        seconds, hertz = stored[row]["time"] * TIME_STEP_SECONDS, stored[row]["frequency"] * FREQUENCY_STEP_HERTZ
+        when, where = (seconds - offset) / tempo, hertz * pitch
+        while link >= 0:
+            peak, link = peaks[np.uint64(link // _CELLS_PER_PEAK)], links[np.uint64(link)]
+            at, height, ratio, weight = peak[SECONDS], peak[HERTZ], peak[_RATIO], peak[_WEIGHT]
+            match = matches[np.uint64(count)]
+            match[SECONDS], match[HERTZ], match[_RATIO], match[_WEIGHT] = at, height, ratio, weight
+            match[_STORED_SECONDS], match[_STORED_HERTZ], match[_ROW] = seconds, hertz, row
+            near = (abs(at - when) < _REACH_SECONDS) & (abs(height - where) < _REACH_HERTZ + _REACH_SHARE * where)
+            count += near & (count < len(matches) - 1)
+    return count
 
 
 @kernel

@@ -29,6 +29,7 @@ _SPARE_PEAKS = 100  # a very small part may exceed that average by this many pea
 # The mean numbers of entries. Smaller buckets cost more space than the time that they save.
 _PAGE_ENTRIES, _BUCKET_ENTRIES = 128, 6
 _WIDTH_BITS = 5  # an item of `pages` is its first bucket, and in these low bits the log2 of a bucket's width in keys
+_BATCH = 256  # probes whose entries are fetched together. They must fit in the processor's first-level cache.
 _OVERFULL = 20  # buckets that hold this many entries more than expected have a common key, which may be the one wanted
 
 LANDMARK, LOW, HIGH, START, STOP = range(5)
@@ -57,9 +58,9 @@ class Index:
 
         Probes that found nothing are left out. The given `probes` are overwritten.
         """
-        count, _ = _prefetch(probes, chosen, self.entries)
         sizes = np.zeros(len(chosen), np.int64)
-        return probes[: _narrow(probes[:count], self.entries, self.tick_bits, sizes)], sizes
+        count, _ = _narrow(probes, chosen, self.entries, self.tick_bits, sizes)
+        return probes[:count], sizes
 
     def slots(self, ticks: Array) -> Integers:
         """The slot of the recording at, or nearest to, each tick of the timeline."""
@@ -152,37 +153,35 @@ def _locate(probes: Array, pages: Array, page_bits: int, directory: Array, entri
 
 
 @kernel
-def _prefetch(probes: Array, chosen: Flags, entries: Array) -> tuple[int, int]:
-    """Move the probes of `chosen` landmarks to the front, unless their runs are empty, and return their number.
+def _narrow(probes: Array, chosen: Flags, entries: Array, tick_bits: int, sizes: Integers) -> tuple[int, int]:
+    """Cut the runs of `chosen` landmarks to their keys, move those that are not empty to the front, and count them.
 
-    Both ends of each run are then read into the processor's cache. Their sum is returned only to keep those reads.
+    Both ends of a batch of runs are first read into the cache. Their sum is returned only to keep those reads.
     """
-    count, total = np.uint64(0), 0
+    wanted, count, total = np.uint64(0), np.uint64(0), 0
     for probe in probes:
         landmark, low, high, start, stop = probe[LANDMARK], probe[LOW], probe[HIGH], probe[START], probe[STOP]
-        is_wanted, kept = chosen[np.uint64(landmark)] & (start < stop), probes[count]
+        is_wanted, kept = chosen[np.uint64(landmark)] & (start < stop), probes[wanted]
         kept[LANDMARK], kept[LOW], kept[HIGH], kept[START], kept[STOP] = landmark, low, high, start, stop
-        count += np.uint64(is_wanted)
-    for probe in probes[:count]:
-        total += int(entries[np.uint64(probe[START])] ^ entries[np.uint64(probe[STOP] - 1)])
+        wanted += np.uint64(is_wanted)
+    for first in range(0, int(wanted), _BATCH):
+        batch = probes[first : min(first + _BATCH, int(wanted))]
+        for probe in batch:
+            total += int(entries[np.uint64(probe[START])] ^ entries[np.uint64(probe[STOP] - 1)])
+        for probe in batch:
+            lowest = np.uint32(np.int64(probe[LOW]) << tick_bits)
+            highest = np.uint32((np.int64(probe[HIGH]) << tick_bits) - 1)
+            start = stop = np.int64(probe[START])
+            for entry in range(np.uint64(probe[START]), np.uint64(probe[STOP])):
+                start, stop = start + (entries[entry] < lowest), stop + (entries[entry] <= highest)
+            probe[START], probe[STOP] = start, stop
+        for probe in batch:
+            landmark, low, high, start, stop = probe[LANDMARK], probe[LOW], probe[HIGH], probe[START], probe[STOP]
+            kept = probes[count]
+            kept[LANDMARK], kept[LOW], kept[HIGH], kept[START], kept[STOP] = landmark, low, high, start, stop
+            sizes[np.uint64(landmark)] += stop - start
+            count += np.uint64(start < stop)
     return int(count), total
-
-
-@kernel
-def _narrow(probes: Array, entries: Array, tick_bits: int, sizes: Integers) -> int:
-    """Cut each run to its probe's keys, move those that are not empty to the front, and return their number."""
-    count = np.uint64(0)
-    for probe in probes:
-        landmark, low, high = probe[LANDMARK], np.int64(probe[LOW]), np.int64(probe[HIGH])
-        first, last = np.uint32(low << tick_bits), np.uint32((high << tick_bits) - 1)
-        start = stop = np.int64(probe[START])
-        for entry in range(np.uint64(probe[START]), np.uint64(probe[STOP])):
-            start, stop = start + (entries[entry] < first), stop + (entries[entry] <= last)
-        kept = probes[count]
-        kept[LANDMARK], kept[LOW], kept[HIGH], kept[START], kept[STOP] = landmark, low, high, start, stop
-        sizes[np.uint64(landmark)] += stop - start
-        count += np.uint64(start < stop)
-    return int(count)
 
 
 INDEXER = Indexer("copies", 2, build, needs=("peaks",), is_safe=is_safe)

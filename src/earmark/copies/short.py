@@ -21,6 +21,7 @@ from earmark.storage.parts import Table
 _PHASES = 8  # 2.5 ms apart, so the nearest is within 1.25 ms of the recording's frames
 _PHASE_SECONDS = HOP_SECONDS / _PHASES
 _REACH = 14  # phases tried on each side of a candidate's offset, as a cut displaces the peaks beside it by up to 35 ms
+_LANES = 32  # those phases are compared side by side, in whole vector registers
 QUIET = 1e-4  # frames 40 dB under the loudest are mostly coding noise, and are ignored
 
 # Null model: an unrelated sound differs from the clip by about the clip's own MFCC change over one to three frames.
@@ -32,8 +33,9 @@ _FAR_LAGS, _MOST_FAR_ERROR = range(3 * _PHASES, 6 * _PHASES), 0.05
 _ROUNDING = 0.01  # a floor under both errors, for the rounding of stored MFCC and the remaining misalignment
 _DEGREES_OF_FREEDOM = 10  # fewer than the 12 coefficients, because overlapping frames are correlated
 _WORST_FRAME = -4.0  # the least evidence of a frame, so that one that a codec has spoilt cannot veto a copy
-_WORST_RATIO = math.exp(2 * _WORST_FRAME / _DEGREES_OF_FREEDOM)
 _HOPELESS = 2.5 * _WORST_FRAME  # a shift is abandoned at this total. Nearly all are wrong, and stop after a few frames.
+_WORST_RATIO, _HOPELESS_RATIO = (math.exp(2 * nats / _DEGREES_OF_FREEDOM) for nats in (_WORST_FRAME, _HOPELESS))
+_LARGEST = 1e300  # keeps a product of ratios finite
 _EDGE_FRAMES = 3  # the cut and an encoder's padding spoil the first frames, so these never count against a copy
 _FIRST_COLUMN, _LOW, _STEP = PLACES["mfcc"].start, COLUMNS["mfcc"].low, COLUMNS["mfcc"].step
 
@@ -70,26 +72,51 @@ def compare_frames(cepstra: Floats, frames: Table, slots: Integers, offsets: Arr
     """Refine each offset in seconds to where the clip's MFCC match best. Returns the offsets and their evidence."""
     shifts, evidence = np.rint(offsets / _PHASE_SECONDS).astype(np.int64), np.zeros(len(slots))
     bounds = np.column_stack([frames.offsets[slots], frames.offsets[slots + 1]])
-    _compare(cepstra, read_only(frames.rows), bounds, shifts, evidence)
+    columns = np.zeros((COEFFICIENTS + 1, len(cepstra) + 2 * _LANES), np.float32)  # quiet frames on both sides
+    columns[:, _LANES:-_LANES] = cepstra.T
+    scratch = np.empty((2, _LANES), np.float32), np.empty(_LANES)
+    _compare(columns, read_only(frames.rows), bounds, *scratch, shifts, evidence)
     return shifts * _PHASE_SECONDS, evidence
 
 
 @kernel
-def _compare(cepstra: Floats, rows: Array, bounds: Integers, shifts: Integers, evidence: Array) -> None:
-    """Move each shift, in phases, to the best one within reach. Its evidence stays 0 if none has more."""
+def _compare(
+    columns: Floats, rows: Array, bounds: Integers, scratch: Floats, products: Array, shifts: Integers, evidence: Array
+) -> None:
+    """Move each shift, in phases, to the best one within reach. Its evidence stays 0 if none has more.
+
+    Lane 0 has the greatest shift. Each lane multiplies up its frames' ratios of errors, so one logarithm suffices.
+    """
+    errors, compared, lanes = scratch[0], scratch[1], np.uint64(len(products))
+    one, worst = np.float32(1), np.float32(_WORST_RATIO)
     for number in range(len(shifts)):
-        for shift in range(shifts[number] - _REACH, shifts[number] + _REACH + 1):
-            total, compared = 0.0, 0
-            for frame in range(-(-shift // _PHASES) if shift > 0 else 0, bounds[number, 1] - bounds[number, 0]):
-                phase = frame * _PHASES - shift
-                if phase >= len(cepstra) or total < _HOPELESS:
-                    break
-                clip, stored, error = cepstra[phase], rows[bounds[number, 0] + frame], np.float32(0)
-                if clip[COEFFICIENTS] > 0:
-                    for i in range(COEFFICIENTS):
-                        error += (np.float32(_LOW) + np.float32(_STEP) * stored[_FIRST_COLUMN + i] - clip[i]) ** 2
-                    ratio = clip[COEFFICIENTS] / (error / COEFFICIENTS + _ROUNDING)
-                    gain = _DEGREES_OF_FREEDOM / 2 * math.log(ratio) if ratio > _WORST_RATIO else _WORST_FRAME
-                    total, compared = total + (gain if gain > 0 or compared >= _EDGE_FRAMES else 0), compared + 1
-            if total > evidence[number]:
-                evidence[number], shifts[number] = total, shift
+        greatest = shifts[number] + _REACH
+        for lane in range(lanes):
+            products[lane], compared[lane] = lane <= 2 * _REACH, 0
+        for frame in range(max(-((2 * _REACH - greatest) // _PHASES), 0), bounds[number, 1] - bounds[number, 0]):
+            first, stored = np.uint64(frame * _PHASES - greatest + _LANES), rows[bounds[number, 0] + frame]
+            if first + lanes >= columns.shape[1]:
+                break
+            for lane in range(lanes):
+                errors[lane] = COEFFICIENTS * _ROUNDING
+            for i in range(COEFFICIENTS):
+                theirs, ours = np.float32(_LOW + _STEP * stored[_FIRST_COLUMN + i]), columns[i]
+                for lane in range(lanes):
+                    errors[lane] += (theirs - ours[first + lane]) * (theirs - ours[first + lane])
+            null_errors, hopeful = columns[COEFFICIENTS], np.int32(0)
+            for lane in range(lanes):
+                null_error, least = null_errors[first + lane], one if compared[lane] < _EDGE_FRAMES else worst
+                ratio = null_error * np.float32(COEFFICIENTS) / errors[lane]
+                errors[lane] = (ratio if ratio > least else least) if null_error > 0 else one
+                compared[lane] += one if null_error > 0 else np.float32(0)
+            for lane in range(lanes):
+                product = products[lane] * errors[lane]
+                products[lane] = 0.0 if product < _HOPELESS_RATIO else product if product < _LARGEST else _LARGEST
+                hopeful |= product >= _HOPELESS_RATIO
+            if not hopeful:
+                break
+        best = 1.0
+        for lane in range(2 * _REACH, -1, -1):
+            if products[lane] > best:
+                best, shifts[number] = products[lane], greatest - lane
+        evidence[number] = _DEGREES_OF_FREEDOM / 2 * math.log(best)
