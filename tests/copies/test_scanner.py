@@ -1,5 +1,6 @@
 """What a search finds, and what it does not, in parts made in memory."""
 
+import threading
 import tracemalloc
 from dataclasses import replace
 from itertools import pairwise
@@ -9,6 +10,7 @@ import pytest
 from scipy import signal
 
 from earmark.analysis import analyse
+from earmark.copies import scanner as scanning
 from earmark.copies import sweeps
 from earmark.copies.chains import Chain
 from earmark.copies.scanner import LIVE, Scanner, find_copies
@@ -319,6 +321,25 @@ def test_a_copy_is_followed_through_a_pause_and_through_a_burst_of_noise():
 def test_a_cut_gives_a_range_on_each_side_of_it(songs):
     found = copies_in(songs, np.concatenate([cut(SONGS[0], 2, 14), cut(SONGS[0], 19, 30)]))
     assert [edges(copy) for copy in found] == [near(2, 14, 0, 12, within=0.25), near(19, 30, 12, 23, within=0.25)]
+
+
+def test_a_long_clip_is_searched_on_other_threads_with_the_same_result(songs, monkeypatch):
+    show, threads = np.concatenate([music(25, seed=20), SONGS[1], faster(SONGS[2], 1.2), music(25, seed=21)]), set()
+
+    def sweep_window(*given, **options):
+        threads.add(threading.current_thread())
+        return sweeps.sweep_window(*given, **options)
+
+    def scanned(**options):
+        threads.clear()
+        return [copy for found, _ in Scanner([songs]).scan([show.astype(np.float32)], **options) for copy in found]
+
+    monkeypatch.setattr(scanning, "sweep_window", sweep_window)
+    in_turn = scanned(live=True)
+    assert threads == {threading.current_thread()}
+    assert [copy.recording for copy in in_turn] == [1, 2]
+    assert scanned() == in_turn
+    assert threading.current_thread() not in threads
 
 
 def test_a_live_scanner_holds_no_more_as_time_goes_on():

@@ -28,7 +28,8 @@ _WHOLE_BONUS = 0.15  # a cut-down that airs whole beats the long version, which 
 _CROSSFADE_SHARE = 0.5  # two airings may overlap by up to this share of the shorter one
 _EDGE_SECONDS = 1.0  # how far the edges of two copies in a row may cross by error
 _SPLICE_SECONDS = 3.0  # a logger or a stream may lose or repeat this much, and the airing is still one
-_DETECTION_SECONDS = 3.0  # a copy that has lasted this long has been detected, unless it is very faint
+# A copy that has lasted this long has been detected, unless it is very faint. A file can wait for the faint ones too.
+_LIVE_DETECTION_SECONDS, _DETECTION_SECONDS = 3.0, 30.0
 _REMEMBERED_SECONDS = 600  # of decided stretches: twice as far as a scanner can trace a copy back
 
 
@@ -79,11 +80,11 @@ class Arbiter:
         return self._waiting.append(copy)
 
 
-def find_airings(scanner: Scanner, chunks: Iterable[Floats], frames: int) -> Iterator[list[Copy]]:
-    """Scan a programme in blocks of `frames`, and after each yield the airings that have become certain."""
-    arbiter = Arbiter()
-    for copies, _ in scanner.scan(chunks, frames):
-        yield arbiter.decide(copies, min(scanner.settled, scanner.scanned - _DETECTION_SECONDS))
+def find_airings(scanner: Scanner, chunks: Iterable[Floats], frames: int, *, live: bool) -> Iterator[list[Copy]]:
+    """Scan a programme in blocks of `frames`, and after each window yield the airings that have become certain."""
+    arbiter, delay = Arbiter(), _LIVE_DETECTION_SECONDS if live else _DETECTION_SECONDS
+    for copies, _ in scanner.scan(chunks, frames, live=live):
+        yield arbiter.decide(copies, min(scanner.settled, scanner.scanned - delay))
     yield arbiter.decide([])
 
 

@@ -3,12 +3,16 @@
 A detection in one window opens a chain. The chain is extended back through the windows that are still held, and on
 through later ones, until its peaks stop matching. Then its edges are set. It is reported unless a stronger chain
 overlaps it in both the clip and the recording (non-maximum suppression).
+
+The sweeps of a window depend on no other window, so those of a long clip run ahead on other threads.
 """
 
+import itertools
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,19 +22,21 @@ from earmark.copies import clips
 from earmark.copies.audibility import ClipHistory, Hearing
 from earmark.copies.chains import Chain, ChainBuckets, Segment, recording_time
 from earmark.copies.evidence import EVIDENCE, FIRST
-from earmark.copies.peaks import RANK, SECONDS
+from earmark.copies.peaks import RANK, SECONDS, Peaks
 from earmark.copies.stored import STORED_RANK
-from earmark.copies.sweeps import Window, sweep_window
-from earmark.features.blocks import BLOCK_FRAMES, blocks
+from earmark.copies.sweeps import Detection, Window, sweep_window
+from earmark.cores import core_count, pipelined
+from earmark.features.blocks import BLOCK_FRAMES, Block, blocks
 from earmark.features.measured import Measured
 from earmark.storage.parts import Part
 
 _HELD_WINDOWS = 30  # bounds the memory. A copy can be traced back five minutes in a file, and 30 s in a live stream.
 # What a chain lacks is judged when it is reported, or after this long, so that the clip's history can be dropped.
 _UNHEARD_SECONDS = 40
-# The deep sweeps triple the cost of a window with no copy, and most of a programme has none. So after this much of a
+# The deep sweeps double the cost of a window with no copy, and most of a programme has none. So after this much of a
 # clip they take every second window. A copy that they find is traced into the others.
 _ALL_DEEP_SECONDS = 60
+_MOST_THREADS = 4  # one thread decodes the clip, and cannot keep more of them busy
 _APART_SECONDS = 0.01  # an extension starts this far past a chain's last peak, so that the peak is not counted twice
 _SHORTEST_SECONDS = 1.5  # or half of the clip or recording. Two pieces that share one drum sample are not copies.
 _EDGE_SECONDS = 0.03  # a peak marks the middle of an event, so a copy reaches a little past its outermost ones
@@ -85,6 +91,17 @@ class Copy:
         return min(inside, 1.0) * (1 - self.hearing.missing_share)
 
 
+class _Turn(NamedTuple):
+    """A window that is still to be searched."""
+
+    contents: tuple[Peaks, float, float, Floats, Floats]
+    """The arguments of `Window`."""
+    deep: bool
+    heard_seconds: float
+    """How much of the clip had arrived when it was cut."""
+    is_last: bool
+
+
 class Scanner:
     """Takes a clip's peaks in order of time, and yields its copies. Memory does not grow with the clip's length."""
 
@@ -92,7 +109,7 @@ class Scanner:
         self.parts, self._windowing = parts, windowing
         self._history, self.scanned = ClipHistory(), 0.0
         self._windows: deque[Window] = deque(maxlen=_HELD_WINDOWS)
-        self._next_deep = 0.0
+        self._cut_until = self._next_deep = 0.0
         self._open: list[Chain] = []
         self._closed: dict[Chain, Copy] = {}  # ended, but held back while a stronger competitor is open
         self._reported: list[Chain] = []
@@ -102,29 +119,52 @@ class Scanner:
         """The second of the clip before which no copy that has been detected, and not yet yielded, begins."""
         return min([self.scanned, *(chain.first for chain in (*self._open, *self._closed))])
 
-    def scan(self, chunks: Iterable[Floats], frames: int = BLOCK_FRAMES) -> Iterator[tuple[list[Copy], float]]:
-        """Scan samples in blocks of `frames`. After each, yield the copies that have ended and the seconds so far."""
-        for block in blocks(chunks, frames=frames):
-            seconds = block.sound_samples / RATE
-            last = block.core.stop == len(block)  # only the last block has no margin after its core
-            yield list(self.feed(clips.rows(Measured(block)), seconds, last=last)), seconds
+    def scan(
+        self, chunks: Iterable[Floats], frames: int = BLOCK_FRAMES, *, live: bool = False
+    ) -> Iterator[tuple[list[Copy], float]]:
+        """Scan samples in blocks of `frames`. After each window, yield the copies that ended and the seconds so far.
+
+        Unless `live`, a clip of several blocks is read ahead, and searched on several threads.
+        """
+        pending = blocks(chunks, frames=frames)
+        if (first := next(pending, None)) is None:
+            return
+        threads = 0 if live or _is_last(first) else min(core_count(), _MOST_THREADS)
+        analysed = pipelined(_analysed, itertools.chain([first], pending), threads)
+        turns = (turn for tables, until, last in analysed for turn in self._cut(tables, until, last=last))
+        for turn, window, found in pipelined(self._sweep, turns, threads):
+            yield list(self._advance(window, found, last=turn.is_last)), turn.heard_seconds
 
     def feed(self, tables: Arrays, until: float, *, last: bool = False) -> Iterator[Copy]:
         """Take the clip's rows (see `clips.rows`) up to second `until`, and yield the copies that have ended."""
+        for turn, window, found in map(self._sweep, self._cut(tables, until, last=last)):
+            yield from self._advance(window, found, last=turn.is_last)
+
+    def _cut(self, tables: Arrays, until: float, *, last: bool) -> Iterator[_Turn]:
+        """Add rows to the history, and yield the windows that they complete."""
         self._history.add(tables)
-        while self.scanned + self._windowing.hop_seconds <= until or (last and self.scanned < until):
-            self.scanned = end = min(self.scanned + self._windowing.hop_seconds, until)
-            start = max(end - self._windowing.window_seconds, 0.0)
+        hop, length = self._windowing.hop_seconds, self._windowing.window_seconds
+        while self._cut_until + hop <= until or (last and self._cut_until < until):
+            self._cut_until = end = min(self._cut_until + hop, until)
+            start, is_last = max(end - length, 0.0), last and end == until
+            if deep := start >= self._next_deep or is_last:
+                self._next_deep = end + length * (end > _ALL_DEEP_SECONDS)
             peaks, envelopes = self._history.between(start, end), self._history.envelopes_between(start, end)
-            window = Window(peaks.copy(), start, end, tables["clip_cepstra"], envelopes.copy())
-            _extend(self._open, window, onward=True)
-            self._discover(window, deep=self._deep_is_due(window, last=last and end == until))
-            self._windows.append(window)
-            if not (last and end == until):
-                yield from self._report(self._close(clip_is_over=False))
-                self._forget()
-        if last:
-            yield from self._report(self._close(clip_is_over=True))
+            yield _Turn((peaks.copy(), start, end, tables["clip_cepstra"], envelopes.copy()), deep, until, is_last)
+
+    def _sweep(self, turn: _Turn) -> tuple[_Turn, Window, list[Detection]]:
+        window = Window(*turn.contents)
+        return turn, window, sweep_window(window, [part for part in self.parts if part.wanted.any()], deep=turn.deep)
+
+    def _advance(self, window: Window, found: list[Detection], *, last: bool) -> Iterator[Copy]:
+        """Take the next window and its detections, and yield the copies that have ended."""
+        self.scanned = window.end
+        _extend(self._open, window, onward=True)
+        self._discover(window, found)
+        self._windows.append(window)
+        yield from self._report(self._close(clip_is_over=last))
+        if not last:
+            self._forget()
 
     def _forget(self) -> None:
         """Drop the history that no chain can reach back to, once the older chains have been judged against it."""
@@ -134,17 +174,8 @@ class Scanner:
                 chain.hear(self._history, self._start(chain), chain.last)
         self._history.forget(min(self._windows[0].start, horizon))
 
-    def _deep_is_due(self, window: Window, *, last: bool) -> bool:
-        """Whether a window gets the deep sweeps: no chain explains it, and its turn has come."""
-        explained = any(chain.last > (window.start + window.end) / 2 for chain in self._open)
-        if explained or (window.start < self._next_deep and not last):
-            return False
-        self._next_deep = window.end + self._windowing.window_seconds * (window.end > _ALL_DEEP_SECONDS)
-        return True
-
-    def _discover(self, window: Window, *, deep: bool) -> None:
+    def _discover(self, window: Window, found: list[Detection]) -> None:
         """Open a chain for each new detection in the window, and extend it back through the earlier windows."""
-        found = sweep_window(window, [part for part in self.parts if part.wanted.any()], deep=deep)
         known, opened, fresh = ChainBuckets([*self._open, *self._closed, *self._reported]), ChainBuckets(), []
         for one in sorted(found, key=lambda one: one.threshold - one.segment[EVIDENCE]):
             chain = Chain(*one)
@@ -235,6 +266,15 @@ class Scanner:
                 low, high = window.peaks[:, SECONDS].searchsorted([start, end])
                 count, start = count + int(np.count_nonzero(window.peaks[low:high, RANK] <= STORED_RANK)), window.end
         return count <= most
+
+
+def _is_last(block: Block) -> bool:
+    """Only the last block has no margin after its core."""
+    return bool(block.core.stop == len(block))
+
+
+def _analysed(block: Block) -> tuple[Arrays, float, bool]:
+    return clips.rows(Measured(block)), block.sound_samples / RATE, _is_last(block)
 
 
 def _edge_misses(chain: Chain) -> float:

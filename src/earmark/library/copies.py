@@ -57,7 +57,7 @@ def follow(store: Store, stream: BinaryIO, *, under: PathName | None = None) -> 
     with naming_damage(store):
         snapshot, decoder = store.snapshot(), Decoder(stream)
         scanner = Scanner(copy_parts(snapshot, under), LIVE)
-        for copies, seconds in scanner.scan(decoder, round(LIVE.hop_seconds / HOP_SECONDS)):
+        for copies, seconds in scanner.scan(decoder, round(LIVE.hop_seconds / HOP_SECONDS), live=True):
             yield from _matches(snapshot, copies, decoder.name, seconds)
             snapshot = store.snapshot()
             scanner.parts = copy_parts(snapshot, under)

@@ -75,7 +75,7 @@ def _airings(store: Store, reader: ProgrammeReader, clips: Sequence[Clip], under
         own = [recording.id for recording in indexed if recording]
         for chunks in reader.programmes():
             scanner = Scanner(_spots(snapshot, under, own), windowing)
-            for copies in find_airings(scanner, chunks, frames):
+            for copies in find_airings(scanner, chunks, frames, live=reader.live):
                 recordings = snapshot.recordings({copy.recording for copy in copies}) if copies else {}
                 for copy in copies:
                     if recording := recordings.get(copy.recording):  # it may have been removed while a stream ran
