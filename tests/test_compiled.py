@@ -58,3 +58,10 @@ def test_a_cached_kernel_runs_without_the_compiler_and_a_new_one_still_compiles(
         "print(place(9), *{'numba.np.arraymath', 'numba.np.arrayobj', 'scipy.linalg'} & set(sys.modules), place(0.5))"
     )
     assert in_new_process(script) == ["3", "1"]
+
+
+def test_a_cached_kernel_can_raise_and_be_called_by_a_new_one(in_new_process):
+    loop = "@kernel\ndef ones(count):\n    return np.ones(count)\n@kernel\ndef total():\n    return ones(3).sum()"
+    script = "from earmark.loop import *\ntry: print(len(ones(2))), ones(-1)\nexcept ValueError: print('refused')"
+    assert in_new_process(script, loop=loop) == ["2", "refused"]
+    assert in_new_process(f"{script}\nprint(total())") == ["2", "refused", "3.0"]

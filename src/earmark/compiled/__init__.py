@@ -21,14 +21,20 @@ class Kernel:
 
     @cached_property
     def _dispatcher(self) -> Any:
-        from earmark.compiled.dispatchers import dispatcher
+        from earmark.compiled.dispatchers import for_python
 
-        return dispatcher(self.py_func)
+        return for_python(self.py_func)
+
+    @cached_property
+    def _inner_dispatcher(self) -> Any:
+        from earmark.compiled.dispatchers import for_kernels
+
+        return for_kernels(self.py_func)
 
     @property
     def _numba_type_(self) -> Any:
-        """Lets one kernel call another."""
-        return self._dispatcher._numba_type_
+        """What Numba asks for when another kernel calls this one."""
+        return self._inner_dispatcher._numba_type_
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self._dispatcher(*arguments, **options)
