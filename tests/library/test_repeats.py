@@ -120,6 +120,16 @@ def test_a_theme_keeps_its_places_in_an_episode_that_is_there_twice(indexed):
     ]
 
 
+def test_a_long_episode_that_is_there_twice_is_left_to_duplicates(indexed):
+    episode = [THEME, other(56)]
+    library = indexed({"a": episode, "a-again": episode, "b": [1, THEME, 2], "c": [2, THEME, 1]})
+    assert places(library.repeats()) == [at(6, ("a-again", 0), ("a", 0), ("b", 1), ("c", 2))]
+
+
+def test_an_advert_that_airs_only_twice_in_a_row_is_listed(indexed):
+    assert places(indexed({"a": [7, ADVERT, ADVERT, 5]}).repeats()) == [at(8, ("a", 7), ("a", 15))]
+
+
 def test_a_loop_is_not_listed_against_itself_but_two_plays_of_it_are(indexed):
     piece = np.concatenate([other(2), *[other(2.5)] * 6, other(2)])
     assert indexed({"a": [2, piece, 1]}).repeats() == []

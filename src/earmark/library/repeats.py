@@ -16,6 +16,9 @@ from earmark.storage.snapshot import Snapshot
 
 _SHORTEST_SECONDS = 1  # less sound has too few peaks to tell a copy from chance
 _COMPLETE_SLACK_SECONDS = 0.5  # a place at an end of its recording may lack an encoder's padding or a faint edge
+# Files of a minute or more that share most of their sound, at the same times, are left to `duplicates`. Listed, such a
+# pair would lead by its airtime, and be extracted as a spot.
+_DUPLICATE_SECONDS, _DUPLICATE_SLACK_SECONDS = 60, 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,8 +73,17 @@ def repeats(
     parts = without_doubles(snapshot, parts)
     found = find_repeats(parts, min_seconds, progress or (lambda done: None)) if parts else []
     recordings = snapshot.recordings({place.recording for _, places in found for place in places})
-    listed = [_repeat(seconds, places, recordings) for seconds, places in found]
+    listed = [
+        _repeat(seconds, places, recordings) for seconds, places in found if not _are_duplicates(places, recordings)
+    ]
     return sorted(listed, key=lambda repeat: (-repeat.airtime, repeat.places[0].path, repeat.places[0].start))
+
+
+def _are_duplicates(places: list[Occurrence], recordings: Mapping[int, Recording]) -> bool:
+    lengths = np.array([recordings[one.recording].seconds for one in places])
+    starts, ends = np.array([(one.start, one.end) for one in places]).T
+    in_step = max(np.ptp(lengths), np.ptp(starts)) <= _DUPLICATE_SLACK_SECONDS
+    return bool(in_step and lengths.min() >= _DUPLICATE_SECONDS and (ends - starts > lengths / 2).all())
 
 
 def _repeat(seconds: float, occurrences: list[Occurrence], recordings: Mapping[int, Recording]) -> Repeat:

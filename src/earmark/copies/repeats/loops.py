@@ -2,7 +2,7 @@
 
 Its bars and choruses are copies of each other, as a station's jingles are. What tells them apart is the sound between
 them. A loop follows itself with no break, and a chorus is followed by more of the same notes on the same instruments.
-A jingle is followed by something else.
+A jingle is followed by something else, and so is an advert that airs twice in a row.
 """
 
 import numpy as np
@@ -24,6 +24,8 @@ _PARTIAL_CELL, _ENVELOPE_CELLS, _PARTIAL_CELLS = round(1 / FREQUENCY_STEP_HERTZ)
 # An empirical correlation of partials. About nine echoes in ten within game music exceed it with the sound between
 # their sides, and one in fifty with other music.
 _SAME_NOTES = 0.3
+_SHORTEST_ITEM = 5 * SECOND  # what is shorter and follows itself at once is a bar or a phrase
+_LEAST_CONTEXT_PEAKS = 100  # about 3 s of sound
 
 
 def without_loops(timeline: PeakTimeline, echoes: Integers) -> Integers:
@@ -61,11 +63,14 @@ def _joins_two_sections(pieces: Cover, echo: Echo) -> bool:
 
 def _is_in_one_piece(timeline: PeakTimeline, nearby: EchoIndex, plays: EchoIndex, echo: Echo) -> bool:
     """Whether the sides adjoin, or recur elsewhere with what lies between, or have the same notes between them."""
-    if echo.other_start - echo.end < _BREAK:
+    adjoin = echo.other_start - echo.end < _BREAK
+    if adjoin and not _is_an_item_played_twice(timeline, echo):
         return True
     whole = plays.over(Stretch(echo.start + _MARGIN, echo.other_end - _MARGIN))
     if (whole[:, END] - whole[:, START] <= _LONGEST_ITEM).any():
         return True
+    if adjoin:
+        return False
     copies = Cover()  # further places of the same sound have its notes too, whatever it is
     for side in echo.sides:
         for start, _, other_start, _, _ in nearby.over(Stretch(side.start + _MARGIN, side.end - _MARGIN)).tolist():
@@ -80,6 +85,17 @@ def _is_in_one_piece(timeline: PeakTimeline, nearby: EchoIndex, plays: EchoIndex
     )
     context = (_partials(timeline, after) + _partials(timeline, before)) / 2
     return bool(_partials(timeline, echo.sides[0]) @ context > _SAME_NOTES)
+
+
+def _is_an_item_played_twice(timeline: PeakTimeline, echo: Echo) -> bool:
+    """Whether adjoining sides are just two plays, amid sound that has other notes. A longer loop overlaps itself."""
+    if not (_SHORTEST_ITEM <= echo.lag <= _LONGEST_ITEM and echo.end - echo.other_start < _MARGIN):
+        return False
+    before = Stretch(max(echo.start - _CONTEXT, origin(echo.start)), echo.start)
+    around = before, Stretch(echo.other_end, echo.other_end + _CONTEXT)
+    contexts = [_partials(timeline, one) for one in around if len(peaks_in(timeline, one)) >= _LEAST_CONTEXT_PEAKS]
+    notes = _partials(timeline, echo.sides[0])
+    return bool(contexts) and all(notes @ context < _SAME_NOTES / 2 for context in contexts)
 
 
 def _partials(timeline: PeakTimeline, stretch: Stretch) -> Array:
