@@ -66,7 +66,7 @@ def _shell(line, given=""):
 
 
 if __name__ == "__main__":
-    compiled._ANNOUNCER.announced = True
+    compiled.Notice.given = True
     for guide in sys.argv[1:] or GUIDES:
         with tempfile.TemporaryDirectory() as scratch:
             GUIDES[guide].write_text(rerun(guide, Path(scratch, guide)), encoding="utf-8")
