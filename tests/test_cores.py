@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from earmark.cores import cached_property, core_count, in_threads, pipelined
+from earmark.cores import cached_property, core_count, in_threads, pipelined, while_decoding
 
 
 def test_results_keep_their_order_and_an_error_stays_with_its_item():
@@ -56,3 +56,12 @@ def test_two_objects_compute_a_cached_property_at_once_and_each_only_once():
 
     meetings = [Meeting(), Meeting()]
     assert sorted(pipelined(lambda one: one.place, meetings, 2)) == sorted(one.place for one in meetings) == [0, 1]
+
+
+def test_only_a_clip_of_several_blocks_takes_threads():
+    def work(block):
+        return block, threading.current_thread() is threading.main_thread()
+
+    assert list(while_decoding(work, [])) == []
+    assert list(while_decoding(work, [0])) == [(0, True)]
+    assert list(while_decoding(work, range(7))) == [(block, False) for block in range(7)]

@@ -9,6 +9,7 @@ from earmark.arrays import Arrays, Floats
 from earmark.audio import RATE, Clip
 from earmark.audio.decoder import Decoder
 from earmark.audio.taps import Listener
+from earmark.cores import while_decoding
 from earmark.errors import AudioError, InaudibleClipError, SilentClipError
 from earmark.features.audibility import is_treble_silent, out_of_hearing
 from earmark.features.blocks import HOP_SECONDS
@@ -57,7 +58,7 @@ def analyse_clip(
     decoder = Decoder(clip, start=start, end=end, treble=True)
     decoder.set_listener(listener)
     extractors = (FRAMES, VOICE, WINDOWS, _AUDIBILITY, *more)
-    analysis = analyse(_limited(decoder, longest_seconds), extractors, decoder.treble)
+    analysis = analyse(_limited(decoder, longest_seconds), extractors, decoder.treble, spread=while_decoding)
     _check_heard(decoder.name, analysis.tables)
     return Sound.of(decoder.name, start or 0, Stretches.whole(analysis.tables)), analysis
 

@@ -4,7 +4,7 @@ import functools
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
 Item = TypeVar("Item")
@@ -64,3 +64,10 @@ def pipelined(work: Callable[[Item], Result], items: Iterable[Item], threads: in
                 yield running.popleft().result()
         for future in running:
             yield future.result()
+
+
+def while_decoding(work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
+    """`pipelined` for the blocks of a clip. Two threads keep up with a decoder, and a single block needs none."""
+    first = list(islice(blocks := iter(blocks), 2))
+    # An iterator lets go of the list, and so of the first blocks, once it has passed them.
+    return pipelined(work, chain(iter(first), blocks), threads=2 if len(first) > 1 else 0)

@@ -5,19 +5,20 @@ from earmark.arrays import Arrays
 from earmark.audio import Clip
 from earmark.audio.decoder import Decoder, clip_name
 from earmark.audio.taps import Listener
+from earmark.cores import while_decoding
 from earmark.errors import SilentClipError
 
 
 def summarise(clip: Clip) -> Arrays:
     """Decode a clip, and give the tables that its neighbours are found from."""
-    return unless_silent(analyse(Decoder(clip), [NEIGHBOURS]).tables, clip)
+    return unless_silent(analyse(Decoder(clip), [NEIGHBOURS], spread=while_decoding).tables, clip)
 
 
 def summarise_for(listener: Listener, clip: Clip) -> Arrays:
     """The same while an encoder listens, and with the `windows` that weigh what it hears."""
     decoder = Decoder(clip, treble=True)
     decoder.set_listener(listener)
-    return unless_silent(analyse(decoder, [NEIGHBOURS, WINDOWS], decoder.treble).tables, clip)
+    return unless_silent(analyse(decoder, [NEIGHBOURS, WINDOWS], decoder.treble, spread=while_decoding).tables, clip)
 
 
 def unless_silent(tables: Arrays, clip: Clip) -> Arrays:
