@@ -45,7 +45,8 @@ def plain_votes(landmarks, index, sweep):
     for landmark, low, high in sweep.probes(landmarks, index).rows[:, [LANDMARK, LOW, HIGH]]:
         for entry in np.flatnonzero((low <= keys) & (keys < high)):
             shift = int(landmarks.cells[landmark, FREQUENCY]) - keys[entry] % 2**FREQUENCY_BITS if sweep.pitch else 0
-            since_middle = landmarks.times[landmark] / TICK_SECONDS * math.exp(shift * FREQUENCY_CELL * sweep.linked)
+            change = shift * FREQUENCY_CELL * sweep.linked
+            since_middle = landmarks.times[landmark] / TICK_SECONDS * (1 + change + change**2 / 2 + change**3 / 6)
             yield Vote(ticks[entry] - round(since_middle), UNSHIFTED + shift, landmark)
 
 
@@ -108,13 +109,14 @@ def test_clusters_equal_the_plain_ones(count, ticks, pitches, width):
     np.testing.assert_allclose(tallies, expected_tallies)
 
 
-def test_the_votes_that_are_kept_are_those_with_another_nearby():
-    votes, weights = random_votes(5000, 90_000, range(256))
+@pytest.mark.parametrize(("width", "most_lone"), [(20, 20), (200, 4000)])
+def test_every_vote_with_another_nearby_is_kept_and_few_others_where_votes_are_sparse(width, most_lone):
+    votes, weights = random_votes(5000, 200_000, range(100, 140))
     ticks, pitches, _ = np.array(votes).T
-    nearby = (np.abs(ticks - ticks[:, None]) <= 200) & (np.abs(pitches - pitches[:, None]) <= 2)
-    kept, _, _ = voting._clusters(packed(votes), weights, 200)
-    assert 1000 < len(kept) < 4000
-    np.testing.assert_array_equal(kept, packed(votes)[nearby.sum(axis=1) > 1])
+    nearby = (np.abs(ticks - ticks[:, None]) <= width) & (np.abs(pitches - pitches[:, None]) <= 2)
+    kept, wanted = voting._clusters(packed(votes), weights, width)[0], packed(votes)[nearby.sum(axis=1) > 1]
+    assert np.isin(wanted, kept).all()
+    assert 300 < len(wanted) <= len(kept) <= len(wanted) + most_lone
 
 
 def plain_line(votes, last, width, times, weights, slopes, linked, most_voters):

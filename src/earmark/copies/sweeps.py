@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from earmark.copies.landmarks import Landmarks
 from earmark.copies.peaks import Peaks
 from earmark.copies.short import compare_frames
 from earmark.copies.votes import OFFSET, PITCH, TEMPO, Sweep, candidates
+from earmark.cores import core_count, pipelined
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 
@@ -71,6 +72,7 @@ _LEAST_SHARE = 0.04  # a floor under those shares, so that the few recordings of
 # With more parts than this, look-ups are worth saving: landmarks that are too common in the largest part are dropped
 # for all. The budget for that choice is a little larger, as the other parts' posting lists differ.
 _FEW_PARTS, _PRUNING_MARGIN = 4, 1.2
+_THREADED_SECONDS = 100 * 3600  # in a library this long, the parts take enough time to be worth a thread for each core
 # A changed copy of a second or two seldom has the evidence to pass, so a shorter window gets fewer votes in proportion.
 _FULL_BUDGET_SECONDS = 4.0
 # A short clip may have only one true vote, from peaks that the cut has displaced. So its look-ups are wider and many
@@ -84,6 +86,7 @@ _BORDERLINE_NATS, _LEAST_RESAMPLING = 9.0, 0.005
 _CROWD, _CROWD_GROWTH = 40, 4
 _PLACE_SECONDS = 0.5  # detections that are closer than this in a recording are one place
 _APART_SECONDS = 30  # places that are closer count once towards a crowd, or every looped track would be one
+_cores = cache(core_count)  # it reads files, and every sweep asks
 
 # Each sweep makes and frees arrays of about a megabyte. glibc would hand them back to the system each time, and the
 # page faults took a sixth of a search. It keeps memory for reuse up to twice the largest block that was ever freed.
@@ -198,17 +201,23 @@ def _sweep(sweep: Sweep, window: Window, landmarks: Landmarks, indexes: Sequence
         votes = _PRUNING_MARGIN * _part_budget(sweep, indexes[0], total).votes
         chosen = sweep.probes(landmarks, indexes[0]).within_budget(votes, sweep.always)
         landmarks = landmarks.select(np.flatnonzero(chosen))
-    for index in indexes:
+
+    def sweep_part(index: Index) -> list[Detection]:
+        found = []
         for slots, lines in candidates(landmarks, index, _part_budget(sweep, index, total)):
             segments = verify(index.part, slots, lines)
             if sweep.borderline:
                 window.add_envelope_evidence(index.part, slots, segments, needed)
-            passed = np.flatnonzero(segments[:, EVIDENCE] > needed)
-            for slot, segment in zip(slots[passed].tolist(), segments[passed].tolist(), strict=True):
-                yield Detection(index.part, slot, segment, needed)
+            (passed,) = (segments[:, EVIDENCE] > needed).nonzero()
+            for row in passed.tolist():
+                found.append(Detection(index.part, int(slots[row]), segments[row].tolist(), needed))
             # Candidates come best first. If none in the later half passed, the next is not worth verifying.
             if len(passed) == 0 or passed[-1] < len(slots) // 2:
                 break
+        return found
+
+    for found in pipelined(sweep_part, indexes, _cores() if total > _THREADED_SECONDS else 0):
+        yield from found
 
 
 def _part_budget(sweep: Sweep, index: Index, library_seconds: float) -> Sweep:

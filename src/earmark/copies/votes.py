@@ -26,7 +26,6 @@ second `offset + tempo * t` of the recording, and the clip's frequencies are `pi
 _LANDMARKS, _PITCHES = MOST_LANDMARKS, 256
 _LANDMARK_BITS, _PITCH_BITS = _LANDMARKS.bit_length() - 1, _PITCHES.bit_length() - 1
 _TICK_SHIFT = _PITCH_BITS + _LANDMARK_BITS
-_LINKED_TEMPOS, _SAME_TEMPOS = np.exp((np.arange(_PITCHES) - _PITCHES // 2) * FREQUENCY_CELL), np.ones(_PITCHES)
 # A vote's weight is like an inverse document frequency, with rates in index entries per tick. Both are empirical.
 _TRUE_RATE = 2e-3  # a landmark that finds entries at about this rate is as likely to vote by chance as for a copy
 _LEAST_RATE = 3e-6  # smoothing, so that a key that happens to occur once cannot outweigh a cluster
@@ -38,6 +37,7 @@ _FAR_PITCH_WEIGHT, _NEXT_TICK_WEIGHT = 0.6, 0.7
 # that only it can find. A brief clip keeps them: its cuts displace many of its peaks, and a free tempo may fit better.
 _LEAST_RESAMPLING, _BRIEF_REACH_SECONDS = 0.4 * FREQUENCY_CELL, 0.75
 _FEW_VOTES = 4096  # among more votes than this, lone ones are too many to verify. A short clip may have nothing else.
+_NEIGHBOURS = 6  # on each side in the sorted votes, among which a vote's companion is looked for
 _MOST_VOTERS = 512  # the size of a buffer. A cluster with more votes is fitted as well from this many.
 _SHORTLIST = 8  # where the tempo is free, this many clusters are fitted for each one that is verified at first
 _TICK, _HEIGHT = PITCH + 1, PITCH + 2  # two more columns that `_fit_lines` gives
@@ -114,8 +114,8 @@ def _votes(landmarks: Landmarks, index: Index, sweep: Sweep) -> tuple[Integers, 
     """The sorted votes of the landmarks that the budget allows, and the weight of each landmark's votes."""
     probes = sweep.probes(landmarks, index)
     found, sizes = index.narrow(probes.rows, probes.within_budget(sweep.votes, sweep.always))
-    votes, tempos = np.empty(sizes.sum(), np.int64), _LINKED_TEMPOS if sweep.linked else _SAME_TEMPOS
-    _cast_votes(found, landmarks.cells, landmarks.times, tempos, sweep.pitch > 0, index.entries, index.tick_bits, votes)
+    votes, changes = np.empty(sizes.sum(), np.int64), (float(sweep.linked), sweep.pitch > 0)
+    _cast_votes(found, landmarks.cells, landmarks.times, *changes, index.entries, index.tick_bits, votes)
     votes.sort()
     # A vote weighs more if its landmark is likely to be in the index, and if its posting list is short.
     ratios = landmarks.priors[: len(sizes)] * (_TRUE_RATE * index.ticks) / (sizes + _LEAST_RATE * index.ticks)
@@ -125,7 +125,7 @@ def _votes(landmarks: Landmarks, index: Index, sweep: Sweep) -> tuple[Integers, 
 def _clusters(votes: Integers, weights: Array, width: int) -> tuple[Integers, Array, Integers]:
     """The votes that can be part of a cluster, and each cluster's weight and the place of its last vote among those."""
     if many := len(votes) > _FEW_VOTES:
-        votes = votes[: _drop_lone_votes(votes, width, np.empty(_PITCHES + 4, np.int64), np.empty(len(votes), bool))]
+        votes = votes[: _drop_lone_votes(votes, width, np.ones(len(votes), bool))]
     tallies, places = np.empty(len(votes)), np.empty(len(votes), np.int64)
     scratch = np.zeros(_PITCHES + 4), np.empty(_PITCHES // 4 + 3, np.int64)
     count = _find_clusters(votes, weights, width, many, *scratch, tallies, places)
@@ -137,48 +137,50 @@ def _cast_votes(
     probes: Array,
     cells: Array,
     times: Array,
-    tempos: Array,
+    linked: float,
     transposed: bool,
     entries: Array,
     tick_bits: int,
     votes: Integers,
 ) -> None:
-    """Write a vote for each entry in the runs of the probes. `tempos` has the tempo that goes with each pitch."""
+    """Write a vote for each entry in the runs of the probes."""
     count, shifts = np.uint64(0), (_PITCHES - 1) * transposed
     for probe in probes:
         landmark, low = np.uint64(probe[LANDMARK]), np.int64(probe[LOW])
         ticks = times[landmark] / TICK_SECONDS
         first_shift = int(cells[landmark, FREQUENCY]) - (low & (1 << FREQUENCY_BITS) - 1)
-        for entry in range(np.uint64(probe[START]), np.uint64(probe[STOP])):
-            past_low = entries[entry] - (low << tick_bits) & 0xFFFFFFFF
+        start, size = np.uint64(probe[START]), np.uint64(probe[STOP] - probe[START])
+        for entry in range(size):
+            past_low = entries[start + entry] - (low << tick_bits) & 0xFFFFFFFF
             pitch = (first_shift - (past_low >> tick_bits) & shifts) ^ _PITCHES // 2
-            offset = (past_low & (1 << tick_bits) - 1) - math.floor(ticks * tempos[np.uint64(pitch)] + 0.5)
-            votes[count] = offset << _TICK_SHIFT | pitch << _LANDMARK_BITS | np.int64(landmark)
-            count += np.uint64(1)
+            change = (pitch - _PITCHES // 2) * (linked * FREQUENCY_CELL)
+            tempo = 1 + change * (1 + change * (1 / 2 + change * (1 / 6)))  # the exponential, to third order
+            offset = (past_low & (1 << tick_bits) - 1) - math.floor(ticks * tempo + 0.5)
+            votes[count + entry] = offset << _TICK_SHIFT | pitch << _LANDMARK_BITS | np.int64(landmark)
+        count += size
 
 
 @kernel
-def _drop_lone_votes(votes: Integers, width: int, nearest: Integers, followed: Flags) -> int:
-    """Keep the sorted votes that have another within `width` ticks and two cells of pitch, and return their number.
+def _drop_lone_votes(votes: Integers, width: int, kept: Flags) -> int:
+    """Keep the sorted votes that may have another within `width` ticks and two cells of pitch, and count them.
 
-    Most have none. Dropping them without a branch takes a fraction of the time that `_find_clusters` would give them.
-    `nearest` holds, for each pitch, the tick of the vote that was passed last.
+    Most have none, and this vectorised test takes a fraction of the time that `_find_clusters` would give them. It
+    sees only the nearest `_NEIGHBOURS`, so a vote is also kept if there are more within `width`, or it is at an end.
     """
-    count, one, two, three, four = np.uint64(0), np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
-    for pitch in range(len(nearest)):
-        nearest[pitch] = 1 << 62
-    for number in range(len(votes)):
-        place = np.uint64(len(votes) - 1 - number)
-        tick, at = votes[place] >> _TICK_SHIFT, np.uint64(votes[place] >> _LANDMARK_BITS & _PITCHES - 1)
-        later = min(nearest[at], nearest[at + one], nearest[at + two], nearest[at + three], nearest[at + four])
-        followed[place], nearest[at + two] = later <= tick + width, tick
-    for pitch in range(len(nearest)):
-        nearest[pitch] = -1 << 62
-    for number, vote in enumerate(votes):
-        tick, at = vote >> _TICK_SHIFT, np.uint64(vote >> _LANDMARK_BITS & _PITCHES - 1)
-        earlier = max(nearest[at], nearest[at + one], nearest[at + two], nearest[at + three], nearest[at + four])
-        votes[count], nearest[at + two] = vote, tick
-        count += np.uint64(followed[number] | (earlier >= tick - width))
+    for first in range(len(votes) - 2 * _NEIGHBOURS):
+        middle, is_kept = np.uint64(first + _NEIGHBOURS), False
+        tick, pitch = votes[middle] >> _TICK_SHIFT, votes[middle] >> _LANDMARK_BITS & _PITCHES - 1
+        for step in range(1, _NEIGHBOURS + 1):
+            early, late = votes[middle - np.uint64(step)], votes[middle + np.uint64(step)]
+            below = np.uint64((early >> _LANDMARK_BITS & _PITCHES - 1) - pitch + 2) <= 4
+            above = np.uint64((late >> _LANDMARK_BITS & _PITCHES - 1) - pitch + 2) <= 4
+            is_kept |= (tick - (early >> _TICK_SHIFT) <= width) & (below | (step == _NEIGHBOURS))
+            is_kept |= ((late >> _TICK_SHIFT) - tick <= width) & (above | (step == _NEIGHBOURS))
+        kept[middle] = is_kept
+    count = np.uint64(0)
+    for place in range(len(votes)):
+        votes[count] = votes[place]
+        count += np.uint64(kept[place])
     return int(count)
 
 
