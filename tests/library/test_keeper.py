@@ -7,10 +7,11 @@ import soxr
 
 import earmark
 from earmark.library.duplicates import are_current
-from tests.sounds import RATE, cut, music, noise, write
+from tests.sounds import RATE, cut, music, noise, words, write
 
 MONO = music(8, seed=1)
 STEREO = np.column_stack([MONO, 0.7 * MONO + 0.3 * music(8, seed=2)])
+DENSE = sum(music(8, seed) for seed in range(8)) / 4 + noise(8) / 5
 
 
 def group_in(folder):
@@ -75,6 +76,56 @@ def test_tags_that_only_the_worse_file_has_keep_it(tmp_path):
         file.title = "A title"
         file.write(STEREO.mean(axis=1))
     assert told(group_in(tmp_path / "audio")) == [("bare.wav", "first", False), ("tagged.flac", "copy", False)]
+
+
+def test_any_tag_about_the_music_counts_and_the_encoder_s_name_does_not(tmp_path):
+    for name, tags in {"first": {}, "album": {"album": "An album"}, "technical": {"software": "A ripper"}}.items():
+        sound = STEREO if name == "first" else STEREO.mean(axis=1)
+        with soundfile.SoundFile(tmp_path / f"{name}.flac", "w", RATE, sound.ndim) as file:
+            for tag, value in {"title": "A title", **tags}.items():
+                setattr(file, tag, value)
+            file.write(sound)
+    group = group_in(tmp_path)
+    assert told(group)[1:] == [("album.flac", "copy", False), ("technical.flac", "copy", True)]
+    assert group.members[1].reason.endswith("has tags that the first lacks (album)")
+
+
+def with_faint_words(sound, under_db):
+    voice, part = words(2), cut(sound := sound.copy(), 3, 5)
+    part += voice * np.std(part) / np.std(voice) * 10 ** (-under_db / 20)
+    return sound
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "flac"])
+def test_a_voice_far_under_dense_music_is_not_deleted_and_does_not_lead(tmp_path, suffix):
+    quality = {"compression_level": 0.0, "bitrate_mode": "CONSTANT"} if suffix == "mp3" else {}
+    write(tmp_path / f"audio/a-voiced.{suffix}", with_faint_words(DENSE, 33), **quality)
+    write(tmp_path / "audio/b-bare.flac", DENSE)
+    write(tmp_path / f"audio/c-bare.{suffix}", DENSE, **quality)
+    safe = {member.path.stem: member.safe_to_delete for member in group_in(tmp_path / "audio").members}
+    assert next(iter(safe)) == "b-bare"
+    assert safe == {"a-voiced": False, "b-bare": False, "c-bare": True}
+
+
+def test_the_distortion_of_a_clipped_version_is_not_taken_for_treble(tmp_path):
+    dense = soxr.resample(DENSE, RATE, 2 * RATE)
+    write(tmp_path / "audio/clipped.wav", (1.5 * dense / np.abs(dense).max()).clip(-1, 1), 2 * RATE)
+    write(tmp_path / "audio/original.wav", dense, 2 * RATE)
+    assert [(name, safe) for name, _, safe in told(group_in(tmp_path / "audio"))] == [
+        ("original.wav", False),
+        ("clipped.wav", False),
+    ]
+
+
+@pytest.mark.parametrize("mix_rate", [RATE, 5000])
+def test_a_song_that_sounds_better_than_the_mix_that_contains_it_is_to_be_kept(tmp_path, mix_rate):
+    mix = np.r_[music(6, seed=3), MONO, music(6, seed=4)]
+    write(tmp_path / "audio/mix.flac", soxr.resample(mix, RATE, mix_rate), mix_rate)
+    write(tmp_path / "audio/song.flac", MONO)
+    first, song = group_in(tmp_path / "audio").members
+    assert (song.path.name, song.safe_to_delete) == ("song.flac", False)
+    assert song.reason.startswith("is worth keeping too, because the first lacks treble") == (mix_rate < RATE)
+    assert ("sounds better in another file" in first.reason) == (mix_rate < RATE)
 
 
 @pytest.mark.parametrize("fate", ["is missing", "has changed since it was indexed"])

@@ -1,7 +1,6 @@
 """Line one recording up with another, frame by frame, from their stored peaks."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from earmark.audio import LONGEST_SECONDS
 from earmark.copies.duplicates.tracking import follow
 from earmark.copies.duplicates.triples import MOST_CHANGE, triples
 from earmark.copies.stored import FREQUENCY_STEP_HERTZ, TIME_STEP_SECONDS
+from earmark.cores import cached_property
 from earmark.features.blocks import HOP_SECONDS
 
 LEAST_SHARE = 0.1

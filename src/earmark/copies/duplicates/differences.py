@@ -2,7 +2,7 @@
 
 What the model of `transfer` leaves unexplained is either coding error, whose size is estimated from the pair itself, or
 sound that only one of them has. So the closer two versions are, the fainter the added voice that
-tells them apart.
+tells them apart. Where the levels show little difference, the `null_test` looks for a part that is fainter still.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import numpy as np
 
 from earmark.arrays import Flags, Floats
 from earmark.copies.duplicates.alignment import Alignment, moving_sum
+from earmark.copies.duplicates.null_test import null_test
 from earmark.copies.duplicates.spectra import BAND_EDGES_HERTZ, CELL_EDGES_HERTZ, Spectra
 from earmark.copies.duplicates.transfer import NOISE_MARGIN, AlignedPair, at_rows, fit, power, prediction_errors
 from earmark.features.blocks import HOP_SECONDS
@@ -30,6 +31,7 @@ _SYLLABLE_FRAMES, _LEAST_EXCESS_DB, _EXCESS_PER_SQUARE = 9, 3.0, 11.0
 # A keener test only withholds the advice to delete: half the tolerance, over a word, in the bands of speech. Its
 # excess is counted in tolerances.
 _SPEECH_HERTZ, _WORD_FRAMES, _FAINT_EXCESS = (150.0, 4000.0), 15, 12.0
+_PLAIN_FRAMES = 50  # two versions whose levels differ in so many frames need no null test
 _AUDIBLE_DB = 6.0  # summed over the bands, above silence and noise
 _DROPOUT_DB = 25.0  # under the other version, which must itself be no further under its surroundings
 _DIP_DB = 2.0  # the least that such a dropout takes from the window around it
@@ -53,6 +55,10 @@ class Surplus:
     """Of sound where the other has dropped out or been faded."""
     added_db: float
     """How much louder its bands are where the two differ, summed over those frames."""
+    faint_seconds: float
+    """Of sound that the null test suggests is its own."""
+    added_seconds: float
+    """The part of that which is beyond doubt."""
     stereo_seconds: float
     spectrum_cells: int
     """Cells of the long-term spectrum that the other lacks."""
@@ -62,6 +68,8 @@ class Surplus:
     """Where the other's treble ends, if it lacks some."""
     noise_db: float
     """Steady noise, relative to the signal. Minus infinity if there is none."""
+    clipped_share: float
+    """Of its own frames, whether or not they are clipped in the other."""
     has_finer_detail: bool
     """Whether it has sound that was put down to the other's coarser coding."""
     holes: float
@@ -79,7 +87,7 @@ class Differences:
     """Those that lie in the reference and do not differ."""
     audible: Flags
     is_doubtful: bool
-    """Whether the recording may have a faint part of its own, too near the coding error to be sure of."""
+    """Whether one of the two may have a faint part of its own, which is too near the coding error to be sure of."""
     own: Surplus
     reference: Surplus
 
@@ -158,6 +166,11 @@ def compare(sound: Spectra, reference: Spectra, alignment: Alignment, coarser: i
         faded = judged & heard[side] & (sign * gains > faded_db) & ~_near(differing, _SYLLABLE_FRAMES)
         dropped[side] |= faded & (moving_sum(faded, _SYLLABLE_FRAMES) == _SYLLABLE_FRAMES)
 
+    is_plain = np.count_nonzero(differing) > _PLAIN_FRAMES
+    residue = null_test(sound.waveform, reference.waveform, alignment, intact & (not is_plain))
+    differing |= residue.is_sure
+    is_doubtful |= bool(residue.is_doubtful.any())
+
     covered = np.zeros(len(theirs), bool)
     covered[rows[inside]] = True
     absent = [audible & ~inside, theirs & ~_near(covered, 3)]  # a faster copy skips a frame now and then
@@ -173,11 +186,14 @@ def compare(sound: Spectra, reference: Spectra, alignment: Alignment, coarser: i
                 absent_seconds=_seconds(absent[side]),
                 dropout_seconds=_seconds(dropped[side]),
                 added_db=float(np.maximum(sign * louder[differing], 0).sum()),
+                faint_seconds=_seconds(residue.side == sign),
+                added_seconds=_seconds(residue.is_sure & (residue.side == sign)),
                 stereo_seconds=_seconds(moving_sum(wider, _WIDTH_FRAMES) > 0.75 * _WIDTH_FRAMES),
                 spectrum_cells=cells,
                 steady_cells=steady_cells,
                 other_reaches_hertz=reach,
                 noise_db=noise_db,
+                clipped_share=(sound, reference)[side].clipped_share,
                 has_finer_detail=coarser == 1 - side
                 and bool((moving_sum(excused * judged, _SYLLABLE_FRAMES) > limit).any()),
                 holes=float(np.mean(sign * holes > _HOLE_DB)) if holes.size else 0.0,
@@ -217,7 +233,7 @@ def _is_dropout(troughs: Floats, others: Floats) -> Flags:
 def _spectrum_beyond(spectra: Spectra, other: Spectra, gain_db: float) -> _Beyond:
     theirs = np.full(len(spectra.cells), other.floor)
     theirs[: len(other.cells)] = other.cells[: len(theirs)]
-    lacking = np.flatnonzero(spectra.cells > np.maximum(theirs + gain_db, spectra.floor) + _CUT_OFF_DB)
+    lacking = np.flatnonzero(spectra.unclipped_cells > np.maximum(theirs + gain_db, spectra.floor) + _CUT_OFF_DB)
     if not len(lacking):
         return _Beyond(0, 0, 0.0, 0.0)
     bands = (np.searchsorted(BAND_EDGES_HERTZ, CELL_EDGES_HERTZ[lacking]) - 1).clip(0, len(spectra.floors) - 1)

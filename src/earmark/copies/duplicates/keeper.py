@@ -27,9 +27,12 @@ _CLEARLY = 1.15  # times the other's bit rate
 _STARVED_BITS, _STARVED_SHARE = 72_000, 0.75
 # Where two differ, the one that is louder so much more often has another part over it. Less may be an encoder's slip.
 _ADDED_RATIO, _LEAST_ADDED_DB = 3.0, 2.0
+_MOST_LOST_DB = 60.0  # a starved encoder or clipping may take this much from the other, which then seems to lack a part
+_LEAST_CLIPPED_SHARE, _CLIPPED_RATIO = 0.005, 4.0  # of the frames. One in 250 holds a block's peak in any sound.
 # Fainter noise may be the recording's own, which a filter took from the other.
 _LEAST_NOISE_DB, _NOISIER_DB = -50.0, 6.0
 _DROPPED_NOISE_DB = -28.0  # a starved encoder may drop a recording's own hiss, if it is fainter than this
+_MUFFLED_HERTZ = 7000.0  # one that ends the spectrum under this may drop any steady sound
 _STEREO_SHARE = 0.25  # of the frames must be wider
 _LEAST_HOLES, _HOLES_RATIO = 0.002, 4.0
 _SAME_SAMPLES_DB, _ROUNDING_DB = -55.0, -68.0  # only the highest bit rates reach the first, and no codec the second
@@ -84,6 +87,10 @@ def verdict(
         for worse in (0, 1):
             if reason := test(_Rivals.of(comparison, encodings, worse)):
                 return Verdict(worse, reason)
+    for test in (_stretched, _clipped, _faintly_voiced_over):
+        for worse in (0, 1):
+            if reason := test(_Rivals.of(comparison, encodings, worse)):
+                return Verdict(worse, reason, is_sure=False)
     return _by_coding((comparison.own, comparison.reference), encodings, waveforms())
 
 
@@ -99,7 +106,23 @@ def advantage(comparison: Differences, own: Encoding, reference: Encoding) -> st
         return "has frequencies that the first lacks"
     if comparison.own.has_finer_detail:
         return "has detail that the first's coding has lost"
+    if _clipped(rivals):
+        return "is not clipped"
     return "has less noise" if _has_more_noise(rivals) else None
+
+
+def shortcoming(comparison: Differences, own: Encoding, reference: Encoding) -> str | None:
+    """How the reference sounds worse than a recording that is only a part of it, if it does.
+
+    Their long-term spectra are of different music, so a narrower band counts only if the reference has fewer bits.
+    """
+    rivals = _Rivals.of(comparison, (own, reference), 1)
+    if reference.capacity * _CLEARLY < own.capacity or reference.rate < own.rate:
+        if lack := _narrower_band(rivals):
+            return lack
+        if comparison.own.has_finer_detail:
+            return "has lost detail in coding"
+    return _narrower_stereo(rivals)
 
 
 class _Rivals(NamedTuple):
@@ -119,6 +142,10 @@ class _Rivals(NamedTuple):
         seconds, is_stretched = line.matched_frames * HOP_SECONDS, abs(line.tempo - line.pitch) > SAME_SPEED
         return cls(sides[side], sides[1 - side], encodings[side], encodings[1 - side], seconds, is_stretched)
 
+    @property
+    def swapped(self) -> Self:
+        return self._replace(own=self.other, other=self.own, encoding=self.other_encoding, other_encoding=self.encoding)
+
 
 def _shorter(rivals: _Rivals) -> str | None:
     lacking = rivals.other.absent_seconds - rivals.own.absent_seconds
@@ -131,12 +158,44 @@ def _dropouts(rivals: _Rivals) -> str | None:
 
 
 def _voiced_over(rivals: _Rivals) -> str | None:
-    is_louder = rivals.own.added_db > _ADDED_RATIO * rivals.other.added_db + _LEAST_ADDED_DB
-    return "has other sound over it" if is_louder and not rivals.is_stretched else None
+    own, other = rivals.own, rivals.other
+    may_be_lost = coarser((rivals.encoding, rivals.other_encoding)) == 1 or _clipped(rivals.swapped)
+    if rivals.is_stretched or (may_be_lost and own.added_db < _MOST_LOST_DB):
+        return None
+    is_added = _is_louder(own, other) or own.added_seconds > _ADDED_RATIO * other.added_seconds
+    return "has other sound over it" if is_added else None
+
+
+def _faintly_voiced_over(rivals: _Rivals) -> str | None:
+    """Only between similar bit rates, since otherwise the faint sound may come from the coarser encoder."""
+    low, high = sorted((rivals.encoding.capacity, rivals.other_encoding.capacity))
+    is_added = rivals.own.faint_seconds > _ADDED_RATIO * rivals.other.faint_seconds
+    return "seems to have faint sound over it" if is_added and high <= _CLEARLY * low else None
+
+
+def _clipped(rivals: _Rivals) -> str | None:
+    """Only between lossless files, since coding rounds off the flat tops without restoring the peaks."""
+    is_clipped = rivals.own.clipped_share > _CLIPPED_RATIO * rivals.other.clipped_share + _LEAST_CLIPPED_SHARE
+    is_lossless = rivals.encoding.is_lossless and rivals.other_encoding.is_lossless
+    return (
+        "seems to be clipped"
+        if is_clipped and is_lossless and rivals.encoding.rate <= rivals.other_encoding.rate
+        else None
+    )
+
+
+def _stretched(rivals: _Rivals) -> str | None:
+    """Time stretching blunts attacks and cancels partials, so where the two differ, the original is the louder."""
+    return "seems to be time-stretched" if rivals.is_stretched and _is_louder(rivals.other, rivals.own) else None
+
+
+def _is_louder(own: Surplus, other: Surplus) -> bool:
+    return own.added_db > _ADDED_RATIO * other.added_db + _LEAST_ADDED_DB
 
 
 def _noisier(rivals: _Rivals) -> str | None:
-    may_be_dropped = coarser((rivals.encoding, rivals.other_encoding)) == 1 and rivals.own.noise_db < _DROPPED_NOISE_DB
+    is_droppable = rivals.own.noise_db < _DROPPED_NOISE_DB or 0 < rivals.own.other_reaches_hertz < _MUFFLED_HERTZ
+    may_be_dropped = coarser((rivals.encoding, rivals.other_encoding)) == 1 and is_droppable
     return "has more noise" if _has_more_noise(rivals) and not may_be_dropped else None
 
 
@@ -181,19 +240,20 @@ def _by_coding(sides: tuple[Surplus, Surplus], encodings: tuple[Encoding, Encodi
             return Verdict(1 - low, f"seems to be {made} from the first", is_sure=False)
     if is_same and (small.is_lossless or large.capacity < _CLEARLY * small.capacity):
         return Verdict(None, "has the same samples")
+    is_distant = same and same.residual_db > _SPARE_DB and 0 < same.bits_a_second < _DIRECT_SHARE * small.capacity
     if coarser(encodings) is None:
         for side in (0, 1):  # noise in one looks like holes in the other, so this is never sure
             if sides[side].holes > max(_LEAST_HOLES, _HOLES_RATIO * sides[1 - side].holes):
                 return Verdict(1 - side, "seems to have more holes from coding", is_sure=False)
-        is_distant = same and same.residual_db > _SPARE_DB and 0 < same.bits_a_second < _DIRECT_SHARE * small.capacity
         if is_distant and not small.is_lossless:
             return Verdict(1 - low, "seems to come from a coarser encode", is_sure=False)
     if small.is_lossless:
         return Verdict(None, "cannot be told from the first by its sound", is_sure=False)
-    if large.is_lossless:
-        return Verdict(low, "is lossy")
     worth = [encoding.bit_rate * _EFFICIENCY.get(encoding.codec, 1) for encoding in (small, large)]
-    if worth[1] > _CLEARLY * worth[0]:
-        return Verdict(low, "has a lower bit rate")
+    if large.is_lossless or worth[1] > _CLEARLY * worth[0]:
+        reason = "is lossy" if large.is_lossless else "has a lower bit rate"
+        if not same or is_distant:  # the other file has more bits, but they may be those of a poorer transfer
+            return Verdict(low, f"{reason}, but may come from a better source", is_sure=False)
+        return Verdict(low, reason)
     is_equal = small.bit_rate == large.bit_rate
     return Verdict(None if is_equal else low, "cannot be told from the first by its sound", is_sure=False)

@@ -1,4 +1,4 @@
-"""What two versions of a recording are compared by: band levels, stereo width and the long-term spectrum.
+"""What two versions of a recording are compared by: band levels, stereo width, long-term spectrum and waveform.
 
 They are measured in one pass over the file, at its own rate, on the 20 ms frames of the library's tables. For a file
 that is out of reach, a coarser stand-in comes from its stored MFCC.
@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import soxr
 
-from earmark.arrays import Array, Floats
+from earmark.arrays import Array, Flags, Floats
 from earmark.audio.downmix import Downmix
 from earmark.audio.sources import Piece
 from earmark.audio.spectrogram import spectrogram
+from earmark.copies.duplicates.alignment import moving_sum
 from earmark.features.banks import cosines, triangles
 from earmark.features.blocks import HOP_SECONDS
 from earmark.features.cepstra import COEFFICIENTS, MFCC_BANDS
@@ -20,6 +22,7 @@ from earmark.features.measured import decibels
 from earmark.features.stored import decoded
 
 FRAME_RATE = round(1 / HOP_SECONDS)
+WAVEFORM_RATE = 8000
 # Bands are evenly spaced in mels, and reach past any sample rate's limit. The narrowest is four bins from centre to
 # centre. The long-term spectrum has finer *cells*, from 50 Hz wide in the bass to 370 Hz at 16 kHz.
 BAND_EDGES_HERTZ = 700 * np.expm1(0.085 * np.arange(74)) + 10
@@ -32,6 +35,8 @@ _TROUGHS_A_FRAME = 2  # a dropout of 20 ms holds one of these pieces wholly
 _FLOOR_DB, _FLOOR_UNDER_LOUDEST_DB = -132.0, 112.0
 _CLIFF_DB, _CLIFF_CELLS = 15.0, 4  # a fall of so much within a tenth of an octave, for good, is a filter's
 _LOWEST_CUTOFF_HERTZ = 3000.0  # under this it is more likely the last partial of a note
+_CLIPPED_LEVEL = 0.9999  # of a block's peak. Two samples in a row at this level are a flat top.
+_LEAST_UNCLIPPED = 0.1  # of a block's frames. With fewer, its spectrum is taken from all of them.
 _STORED_BAND_HERTZ = 300.0  # the mean width of the MFCC's bands
 
 
@@ -49,10 +54,16 @@ class Spectra:
     """For each frame, the part of its power that no panning of one signal explains. Very low for mono."""
     cells: Floats
     """The mean density in each cell, and no less than that of silence."""
+    unclipped_cells: Floats
+    """The same without the frames that are clipped, whose distortion reaches beyond the music's own band."""
+    clipped_share: float
+    """Of the frames."""
     floor: float
     """The density of silence."""
     bits: int
     """The resolution that the samples use: 8, 16, or 24 for any finer one."""
+    waveform: Array
+    """The mono mix at `WAVEFORM_RATE`, for the null test. It is empty for a stand-in."""
 
     @property
     def cutoff_hertz(self) -> float:
@@ -75,27 +86,45 @@ def measure(chunks: Iterable[Floats], rate: int, pitch: float) -> Spectra:
     size, margin = 1 << (len(window) - 1).bit_length(), (len(window) - hop + 1) // 2
     hertz, scale = np.fft.rfftfreq(size, 1 / rate) / pitch, 2 / (size * float(window @ window))
     edges = BAND_EDGES_HERTZ[: np.searchsorted(BAND_EDGES_HERTZ, hertz[-1]) + 1]
-    bank, total, bits = triangles(edges, hertz) * np.float32(scale), np.zeros(len(hertz)), 8
-    levels, troughs, widths, downmix = [], [], [], Downmix()
+    bank, totals, bits = triangles(edges, hertz) * np.float32(scale), np.zeros((2, len(hertz))), 8
+    levels, troughs, widths, waveform, clipped = [], [], [], [], []
+    downmix, resampler = Downmix(), soxr.ResampleStream(rate, WAVEFORM_RATE, 1, quality="MQ")
     for block in _blocks(chunks, hop, margin):
         mono = downmix(Piece(block, rate))
         count = (len(mono) - 2 * margin) // hop
         power = spectrogram(mono, window, hop, size)[:count]
-        total += power.sum(axis=0)
+        waveform.append(resampler.resample_chunk(mono[margin : margin + count * hop]).astype(np.float16))
         levels.append(decibels(power @ bank).astype(np.float16))
         frames = block[:, margin : margin + count * hop].reshape(2, count, hop)
         pieces = frames[:, :, : hop - hop % _TROUGHS_A_FRAME].reshape(2, count, _TROUGHS_A_FRAME, -1)
         troughs.append(decibels(np.einsum("cfps,cfps->fp", pieces, pieces).min(axis=1) / (2 * pieces.shape[3])))
         widths.append(_widths(frames))
+        clipped.append(_clipped(frames))
+        is_clean = moving_sum(clipped[-1], 5) == 0  # a window spans the frames beside its own
+        is_clean |= is_clean.mean() < _LEAST_UNCLIPPED
+        totals += [power.sum(axis=0), power[is_clean].mean(axis=0) * count]
         while bits < 24 and np.modf(block[:, ::7] * np.float32(2 ** (bits - 1)))[0].any():
             bits += 8
     joined = np.concatenate(levels)
     floor = _floor(joined)
     cell = np.searchsorted(CELL_EDGES_HERTZ, hertz, "right") - 1
-    cells = np.bincount(cell, total) / np.maximum(np.bincount(cell), 1) * scale / (len(joined) * hertz[1])
+    cells = np.array([np.bincount(cell, total) for total in totals]) / np.maximum(np.bincount(cell), 1)
+    cells *= scale / (len(joined) * hertz[1])
     floors = (floor + 10 * np.log10((edges[2:] - edges[:-2]) / 2)).astype(np.float32)
     densities = np.maximum(10 * np.log10(cells + 1e-30), floor).astype(np.float32)
-    return Spectra(joined, floors, np.concatenate(troughs), np.concatenate(widths), densities, floor, bits)
+    waveform.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True).astype(np.float16))
+    return Spectra(
+        levels=joined,
+        floors=floors,
+        troughs=np.concatenate(troughs),
+        widths=np.concatenate(widths),
+        cells=densities[0],
+        unclipped_cells=densities.min(axis=0),
+        clipped_share=float(np.concatenate(clipped).mean()),
+        floor=floor,
+        bits=bits,
+        waveform=np.concatenate(waveform),
+    )
 
 
 def from_frames(frames: Array) -> Spectra:
@@ -105,8 +134,8 @@ def from_frames(frames: Array) -> Spectra:
     levels = energy + shape - decibels((10 ** (shape / 10)).sum(axis=1, keepdims=True))
     floor = _floor(levels)
     floors = np.full(MFCC_BANDS, floor + 10 * np.log10(_STORED_BAND_HERTZ), np.float32)
-    mono = np.full(len(frames), -np.inf, np.float32)
-    return Spectra(levels.astype(np.float16), floors, energy[:, 0], mono, np.empty(0, np.float32), floor, 16)
+    mono, nothing = np.full(len(frames), -np.inf, np.float32), np.empty(0, np.float32)
+    return Spectra(levels.astype(np.float16), floors, energy[:, 0], mono, nothing, nothing, 0.0, floor, 16, nothing)
 
 
 def _floor(levels: Array) -> float:
@@ -123,6 +152,13 @@ def _blocks(chunks: Iterable[Floats], hop: int, margin: int) -> Iterator[Floats]
             yield samples[:, : (count - 1) * hop + 2 * margin]
             held = [samples[:, (count - 1) * hop :]]
     yield np.ascontiguousarray(np.concatenate([*held, np.repeat(held[-1][:, -1:], margin + hop - 1, axis=1)], axis=1))
+
+
+def _clipped(frames: Floats) -> Flags:
+    """The frames in which a channel stays at the block's peak for two samples. `frames` is (2, frames, samples)."""
+    sizes = np.abs(frames)
+    at_peak = sizes > _CLIPPED_LEVEL * sizes.max(initial=0)
+    return np.asarray((at_peak[:, :, 1:] & at_peak[:, :, :-1]).any(axis=(0, 2)))
 
 
 def _widths(frames: Floats) -> Floats:

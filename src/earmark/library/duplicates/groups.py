@@ -8,15 +8,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from earmark.copies.duplicates.keeper import SAME_SPEED, advantage
+from earmark.copies.duplicates.keeper import SAME_SPEED, advantage, shortcoming
+from earmark.copies.duplicates.relations import SLACK_SECONDS
 from earmark.cores import in_threads
 from earmark.library.duplicates.results import Duplicate, DuplicateGroup, SharedWithFirst
-from earmark.library.duplicates.versions import Judgement, Version, judge
+from earmark.library.duplicates.tags import lacking_tags, own_tags
+from earmark.library.duplicates.versions import Assessment, Version, judge
 from earmark.storage.recordings import Recording
 
 _ORDER = ("copy", "contained", "overlaps")
 _RIVAL_SHARE = 0.5  # a recording that matches this much of the first is a version of it, and may take its place
-_KEPT_SECONDS = 3600  # of versions keep their measurements at a time, in about 30 MB
+_KEPT_SECONDS = 3600  # of versions keep their measurements at a time, in about 90 MB
 _MANY = 8  # comparisons with one recording are spread over the cores. Fewer are not worth the threads.
 
 
@@ -44,7 +46,7 @@ class Grouper:
         for version in self._kept:
             version.forget()
 
-    def _around(self, longest: Version) -> tuple[Version, dict[Version, Judgement]]:
+    def _around(self, longest: Version) -> tuple[Version, dict[Version, Assessment]]:
         """The best version of a recording, and all that share sound with that."""
         first, related = longest, self._related(longest, [longest])
         rivals = [one for one, how in related.items() if _is_rival(how, longest)]
@@ -54,12 +56,12 @@ class Grouper:
                 first = rival
         return first, related if first is longest else self._related(first, [first, longest, *rivals])
 
-    def _related(self, first: Version, through: Sequence[Version]) -> dict[Version, Judgement]:
+    def _related(self, first: Version, through: Sequence[Version]) -> dict[Version, Assessment]:
         """The links hold only some of the pairs among many copies, so the search goes on through each version's.
 
         A theme is shared by many episodes in the same way. It is followed through them once, for its first group.
         """
-        seen, related = {first.recording.id}, dict[Version, Judgement]()
+        seen, related = {first.recording.id}, dict[Version, Assessment]()
         is_new = not self._listed[first.recording.id]
         while through:
             linked = [other for one in through for other in (one.recording.id, *self._links[one.recording.id])]
@@ -74,7 +76,7 @@ class Grouper:
             ]
         return related
 
-    def _judge_all(self, versions: Sequence[Version], first: Version) -> Iterator[Judgement | None]:
+    def _judge_all(self, versions: Sequence[Version], first: Version) -> Iterator[Assessment | None]:
         if len(versions) < _MANY:
             yield from (self._judge(version, first) for version in versions)
             return
@@ -85,7 +87,7 @@ class Grouper:
                 self._keep(version, first)
                 yield found
 
-    def _judge(self, version: Version, first: Version) -> Judgement | None:
+    def _judge(self, version: Version, first: Version) -> Assessment | None:
         found = judge(version, first)
         self._keep(version, first)
         return found
@@ -99,7 +101,7 @@ class Grouper:
             del self._kept[oldest := next(iter(self._kept))]
             oldest.forget()
 
-    def _settle(self, first: Version, related: dict[Version, Judgement]) -> DuplicateGroup | None:
+    def _settle(self, first: Version, related: dict[Version, Assessment]) -> DuplicateGroup | None:
         """Take the first and its whole copies out of the free recordings. Others may be in further groups."""
         copies = [one for one, how in related.items() if how.overlap.relation == "copy"]
         for version in (first, *copies):
@@ -124,18 +126,20 @@ class Grouper:
             reason = "is the only whole copy at hand" if copies else "holds the most"
         elif not certain:
             reason = "may be the best: the sound does not tell"
+        if any(map(_first_lacks, related.values())):
+            reason = "holds the most, but a part of it sounds better in another file"
         lead = Duplicate(relation="first", shared=(), reason=reason, **_facts(first.recording))
         return DuplicateGroup((lead, *members), certain)
 
 
-def _is_rival(how: Judgement, first: Version) -> bool:
+def _is_rival(how: Assessment, first: Version) -> bool:
     ranges = how.overlap.ranges
     covered = sum(one.reference_end - one.reference_start for one in ranges)
     matched = how.comparison.alignment.matched.mean() * ranges[-1].end
     return how.overlap.relation == "copy" or max(covered, matched) >= _RIVAL_SHARE * first.seconds
 
 
-def _wins(rival: Version, first: Version, how: Judgement) -> bool:
+def _wins(rival: Version, first: Version, how: Assessment) -> bool:
     if not how.verdict:
         return False
     if how.verdict.worse is not None:
@@ -149,13 +153,19 @@ def _tie_break(version: Version) -> tuple[object, ...]:
     extras = (
         one.track is not None,
         version.streams.has_video,
-        bool(one.title) + bool(one.artist),
+        len(own_tags(version.streams.tags)),
         version.streams.has_cover,
     )
     return *(-extra for extra in extras), one.rate, one.modified_ns, one.path
 
 
-def _member(version: Version, first: Version, how: Judgement) -> Duplicate:
+def _first_lacks(how: Assessment) -> str | None:
+    """How the first sounds worse than a shorter member, as a coarse mix does beside a song that is in it."""
+    is_shorter = how.overlap.relation != "copy" and how.comparison.reference.absent_seconds > SLACK_SECONDS
+    return shortcoming(how.comparison, *how.encodings) if is_shorter and how.encodings else None
+
+
+def _member(version: Version, first: Version, how: Assessment) -> Duplicate:
     shared, alignment = [], how.comparison.alignment
     for span in how.overlap.ranges:
         times = [
@@ -173,6 +183,8 @@ def _member(version: Version, first: Version, how: Judgement) -> Duplicate:
     fault = how.verdict.reason if how.verdict and how.verdict.worse != 1 else ""
     if version.trouble:
         return replace(member, reason=version.trouble)
+    if lack := _first_lacks(how):
+        return replace(member, reason=f"is worth keeping too, because the first {lack}")
     if member.relation != "copy":
         is_told = how.verdict and how.verdict.worse == 0 and how.comparison.own.absent_seconds == 0
         return replace(member, reason=fault if is_told else "has sound of its own" * (member.relation == "overlaps"))
@@ -181,7 +193,7 @@ def _member(version: Version, first: Version, how: Judgement) -> Duplicate:
     return replace(member, reason=fault, safe_to_delete=True)
 
 
-def _hindrance(version: Version, first: Version, how: Judgement) -> str | None:
+def _hindrance(version: Version, first: Version, how: Assessment) -> str | None:
     """Why a whole copy is not safe to delete, if it is not."""
     one, alignment = version.recording, how.comparison.alignment
     if first.trouble or not how.verdict or not how.encodings:
@@ -194,13 +206,13 @@ def _hindrance(version: Version, first: Version, how: Judgement) -> str | None:
         return f"runs {abs(alignment.tempo - 1):.1%} {'faster' if alignment.tempo > 1 else 'slower'}"
     if abs(alignment.pitch - 1) > SAME_SPEED:
         return f"is tuned {'higher' if alignment.pitch > 1 else 'lower'}"
+    tags = lacking_tags(version.streams.tags, first.streams.tags)
     hindrances = {
-        "may have faint sound of its own": how.comparison.is_doubtful,
+        "a faint part may differ": how.comparison.is_doubtful,
         "its file has other sound tracks": one.track is not None,
         "its file has video": version.streams.has_video,
         "its file could not be decoded whole": one.warning,
-        "has tags that the first lacks": (one.title and not first.recording.title)
-        or (one.artist and not first.recording.artist),
+        f"has tags that the first lacks ({', '.join(tags)})": tags,
         "has a cover that the first lacks": version.streams.has_cover and not first.streams.has_cover,
         how.verdict.reason: not how.verdict.is_sure,
     }

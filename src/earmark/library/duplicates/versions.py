@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from earmark.copies.duplicates.keeper import Encoding, Verdict, coarser, verdict
 from earmark.copies.duplicates.relations import Overlap, overlap
 from earmark.copies.duplicates.spectra import FRAME_RATE, Spectra, from_frames, measure
 from earmark.copies.duplicates.waveforms import Agreement, agreement
+from earmark.cores import cached_property
 from earmark.errors import AudioError
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.mappings import release_rows
@@ -55,7 +56,7 @@ class Version:
         with suppress(OSError):
             return streams(self.recording.sound)
         self.trouble = "cannot be read"
-        return Streams(0.0, has_video=False, has_cover=False)
+        return Streams(0.0, has_video=False, has_cover=False, tags={})
 
     @property
     def encoding(self) -> Encoding:
@@ -97,7 +98,7 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Assessment:
     """Of a version against a reference."""
 
     comparison: Differences
@@ -107,7 +108,7 @@ class Judgement:
     encodings: tuple[Encoding, Encoding] | None
 
 
-def judge(version: Version, reference: Version) -> Judgement | None:
+def judge(version: Version, reference: Version) -> Assessment | None:
     """None if the two are not duplicates."""
     if not (alignment := align(version.stored, reference.stored)):
         return None
@@ -125,7 +126,7 @@ def judge(version: Version, reference: Version) -> Judgement | None:
     if not ours or not theirs:
         comparison = compare(from_frames(version.frames), from_frames(reference.frames), alignment)
         found = overlap(comparison, reference.seconds)
-        return Judgement(comparison, found, None, None) if found else None
+        return Assessment(comparison, found, None, None) if found else None
     encodings = version.encoding, reference.encoding
     comparison = compare(ours, theirs, alignment, coarser(encodings))
     if not (found := overlap(comparison, reference.seconds)):
@@ -137,7 +138,7 @@ def judge(version: Version, reference: Version) -> Judgement | None:
             if not alignment.is_beyond_doubt:
                 return None
             found = found._replace(relation="overlaps")
-    return Judgement(comparison, found, verdict(comparison, encodings, waveforms), encodings)
+    return Assessment(comparison, found, verdict(comparison, encodings, waveforms), encodings)
 
 
 def _waveforms(version: Version, reference: Version, alignment: Alignment) -> Agreement | None:
