@@ -1,4 +1,4 @@
-"""Reading a clip for comparison. `search`, `compare` and `train` all hear it this way."""
+"""Reading a clip for comparison. `search`, `compare` and `train` all read it this way."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,7 @@ class Sound:
 
     @property
     def end(self) -> float:
-        """Where they end."""
+        """Where the features end, in seconds of the file."""
         return self.start + int(self.features.lengths[0]) * HOP_SECONDS
 
 

@@ -31,7 +31,7 @@ class Encoder(Protocol):
     version: str
     """An attribute of the class, to be changed whenever the vectors do."""
     rate: int
-    """The sample rate that it hears, in hertz."""
+    """The sample rate of its input, in hertz."""
     window_seconds: float
     """How much sound makes one vector."""
 
@@ -53,11 +53,11 @@ class Origin:
 
     source: Source
     name: str
-    """Of the entry point or the Hugging Face model, or the folder's absolute path."""
+    """The name of the entry point or of the Hugging Face model, or the folder's absolute path."""
     weights: str
     """A digest of the model's files, or the plug-in's name and version."""
     commit: str = ""
-    """Of a Hugging Face model."""
+    """The revision of a Hugging Face model."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class EncoderSpec:
 
     @property
     def version(self) -> str:
-        """It does not depend on where the model lies, so a model that has moved keeps its vectors."""
+        """The analysis's version. It ignores the model's location, so a model that has moved keeps its vectors."""
         made_by = repr((self.origin.weights, self.rate, self.window_seconds, self.dimensions))
         return f"{_REVISION}-{hashlib.sha256(made_by.encode()).hexdigest()[:12]}"
 
@@ -95,7 +95,7 @@ class EncoderSpec:
 
     @property
     def hop_windows(self) -> int:
-        """How many windows of the built-in embedding one vector stands for: about half of what it hears."""
+        """How many windows of the built-in embedding one vector stands for: about half of its own window."""
         return max(round(self.window_seconds / 2 / _WINDOW_SECONDS), 1)
 
     @property

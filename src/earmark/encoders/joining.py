@@ -1,6 +1,6 @@
 """Joining an encoder's distances with the built-in ones, on the built-in scale.
 
-Each model has a scale of its own, and no ratings have told what its distances mean. So only their order is used: by
+Each model has a scale of its own, and no ratings exist to calibrate it. So only their order is used: by
 quantile mapping, the encoder's nearest candidate is given the least of the built-in distances, and so on. A clip that
 nothing is like then stays far from everything, whatever the encoder.
 """

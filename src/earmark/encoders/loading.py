@@ -27,7 +27,7 @@ class LoadedEncoder:
         return self._checked(cast(TextEncoder, self._encoder).encode_text, texts)
 
     def spec(self) -> EncoderSpec:
-        """Found by encoding two windows of noise."""
+        """The encoder's description. Its number of dimensions is found by encoding two windows of noise."""
         rate, seconds = (getattr(self._encoder, name, None) for name in ("rate", "window_seconds"))
         has_text = isinstance(self._encoder, TextEncoder)
         spec = EncoderSpec(self._origin, cast(int, rate), cast(float, seconds), 2, has_text)

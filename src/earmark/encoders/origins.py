@@ -24,7 +24,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _SETTINGS = ["config.json", "preprocessor_config.json", "processor_config.json"]
 _TOKENIZER = ["tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "vocab.json", "merges.txt"]
 _WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors", "pytorch_model.bin")  # in order of preference
-_SAMPLED_BLOCKS, _BLOCK_BYTES = 256, 4096  # of each file for its digest: training changes weights throughout
+_SAMPLED_BLOCKS, _BLOCK_BYTES = 256, 4096  # of each file go into its digest. Training changes all weights.
 
 
 def named(name: str) -> Origin:

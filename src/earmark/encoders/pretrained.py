@@ -30,7 +30,7 @@ _NOT_DATA = (
     "quantization",
     "fusion_config",
 )
-_MOST_TOKENS = 77  # CLAP was trained on no longer captions
+_MOST_TOKENS = 77  # the longest caption in CLAP's training
 
 
 class Clap:
@@ -99,7 +99,7 @@ class Ast:
 
 
 class Whisper:
-    """The mean over time of the encoder's inner layers: its last keeps the words, and less of the sound.
+    """The mean over time of the encoder's inner layers: the last layer encodes words more than timbre.
 
     It is given only the window's positions, and not 30 s of padding.
     """

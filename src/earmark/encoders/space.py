@@ -13,16 +13,16 @@ from earmark.encoders import ENCODER
 from earmark.features.windows.stored import DIMENSIONS
 from earmark.storage.parts import Tables
 
-_SAMPLE = 8192  # rows
+_SAMPLE = 8192  # the most rows that the fit uses
 _LAG = 3  # hops between two windows of one sound that no longer overlap
-_RIDGE = 0.3  # of the mean variance
+_RIDGE = 0.3  # added to the covariance's diagonal, as a share of its mean
 _PRIOR_PAIRS = 50  # with fewer pairs than this, the whitening fades out
-_PRIOR_ROWS = 30  # and with fewer rows, the encoder's share does
+_PRIOR_ROWS = 30  # with fewer rows than this, the encoder's share in a distance fades out
 _CHUNK = 4096
 
 
 def fit(parts: Sequence[Tables]) -> Arrays:
-    """`centre` and `projection`, and the `trust` from 0 to 1 that so many rows earn. Nothing if there are no rows."""
+    """`centre`, `projection`, and a `trust` from 0 to 1 that grows with the number of rows. Empty without rows."""
     tables = [tables[ENCODER] for tables in parts]
     share, random = min(_SAMPLE / max(sum(len(table.rows) for table in tables), 1), 1), np.random.default_rng(0)
     sampled, changes = [], []
@@ -63,7 +63,7 @@ def row_weights(windows: Integers, weights: Floats, hop_windows: int, rows: int)
 
 
 def _whitening(changes: Floats) -> Floats:
-    """The calmer half of the changes are taken to lie within one sound."""
+    """Whiten by the smaller half of the changes, which are assumed to lie within one sound."""
     sizes = np.vecdot(changes, changes)
     calm = changes[np.argsort(sizes)[: len(changes) // 2]]
     within = calm.T @ calm

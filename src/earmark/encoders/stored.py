@@ -1,8 +1,8 @@
 """From a sound to an encoder's vectors as a library holds them. The layout here is part of the library's format.
 
 The table `encoder` has a row for each hop, from the window that is centred on it. A row is the signed square roots of
-the vector, scaled to fill a byte. That spends the byte well, and roots compare better than the few large activations
-would let the vector itself. Digital silence has zeros.
+the vector, scaled to fill a byte. The roots use the byte's range well, and keep a few large activations from
+dominating the cosine. The row for digital silence is all zeros.
 """
 
 import heapq
@@ -14,9 +14,9 @@ from earmark.arrays import Array, Floats, unit
 from earmark.encoders import EncoderSpec
 from earmark.encoders.loading import load
 
-_PEAK = np.float32(0.5)  # of every window, so that no vector depends on the gain
+_PEAK = np.float32(0.5)  # every window is normalised to this, so that no vector depends on the gain
 _SILENCE = 1e-6
-_BATCH = 16  # windows: a second or two of a large model on one core, between two signs of life
+_BATCH = 16  # windows. A large model takes a second or two for them, and the worker reports between batches.
 _MOST_CLIP_WINDOWS = 128
 
 

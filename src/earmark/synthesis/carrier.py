@@ -1,4 +1,4 @@
-"""Words as they sound inside a sentence, where they are shorter and do not fall away at the end.
+"""Words as they sound inside a sentence, where they are shorter and have no falling intonation.
 
 They are spoken in a carrier phrase, and then cut out of it where they align with a take of the words alone.
 """

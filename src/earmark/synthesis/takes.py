@@ -18,8 +18,9 @@ from earmark.synthesis.carrier import AFTER, BEFORE, cut_out
 from earmark.synthesis.voices import voice_files
 
 LONGEST_CHARACTERS = 300
-_MOST_CARRIED, _CARRIED_WORDS = 2, 4  # takes in a carrier phrase, and their words: a longer text is a sentence itself
-_STEADY = SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.5)  # the noise cannot be seeded, so there is none
+_MOST_CARRIED = 2  # voices also say the text inside a carrier phrase
+_CARRIED_WORDS = 4  # a longer text is a sentence itself, and needs no carrier
+_STEADY = SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.5)  # Piper's noise has no seed, so it is off
 _LOADING = threading.Lock()  # queries in threads wait for one download and one copy of each voice
 
 
@@ -52,7 +53,7 @@ def _in_carrier(voice: PiperVoice, words: str) -> Floats:
 
 def _take(voice: PiperVoice, words: str) -> tuple[Floats, int]:
     scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in words if letter.isalpha()}
-    if voice.config.espeak_voice.startswith("en") and scripts and "LATIN" not in scripts:  # it would name each letter
+    if voice.config.espeak_voice.startswith("en") and scripts and "LATIN" not in scripts:  # or the voice would spell it out
         raise AudioError(words, "an English voice cannot say this. Choose its language, as in --voice ru")
     try:
         sentences = [chunk for chunk in voice.synthesize(words, _STEADY) if any(map(str.isalpha, chunk.phonemes))]

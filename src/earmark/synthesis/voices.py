@@ -45,7 +45,7 @@ def _local(path: Path) -> list[Path]:
 
 
 def _speakers_of(language: str) -> Sequence[str]:
-    """As many different speakers as English has, each at the quality that is preferred."""
+    """Up to as many different speakers as the English default has, each at its preferred quality."""
     if (language := language.lower().replace("-", "_")) == "en":
         return ENGLISH
     catalogue = _catalogue(_cached(_CATALOGUE) or _download(_CATALOGUE, "The list of voices"))

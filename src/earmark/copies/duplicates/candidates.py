@@ -1,6 +1,6 @@
 """Candidate pairs of duplicates, from a self-join of the library on hashed triples of peaks.
 
-Three filters follow each other, each dearer and rarer than the one before. A *hit* is a key that two recordings share.
+Three filters follow each other, each costlier and run less often than the last. A *hit* is a key that two recordings share.
 A *seed* is a hit that agrees with a recent one in pitch and offset, as in the two-hit method of BLAST. A pair whose
 seeds span enough of the shorter recording is then *probed*: the peaks around a few of its seeds must match.
 """
@@ -24,7 +24,7 @@ from earmark.storage.parts import Part
 # some more, which gives a short sound all the keys that it can have.
 _PEAKS_PER_ANCHOR, _EXTRA_ANCHORS = 16, 60
 _BATCH_PEAKS = 1 << 19  # four hours of sound: a thread's unit of work
-_MOST_OCCURRENCES = 2  # of one key in one recording that others are compared with, or a loop would take quadratic time
+_MOST_OCCURRENCES = 2  # occurrences of one key in one recording are used, or a loop would take quadratic time
 # A key is compared with this many of its later occurrences, so n copies cost 32n hits and not n squared. Grouping then
 # follows the links from copy to copy.
 _MOST_HITS = 32
