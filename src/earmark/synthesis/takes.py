@@ -53,7 +53,9 @@ def _in_carrier(voice: PiperVoice, words: str) -> Floats:
 
 def _take(voice: PiperVoice, words: str) -> tuple[Floats, int]:
     scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in words if letter.isalpha()}
-    if voice.config.espeak_voice.startswith("en") and scripts and "LATIN" not in scripts:  # or the voice would spell it out
+    if (
+        voice.config.espeak_voice.startswith("en") and scripts and "LATIN" not in scripts
+    ):  # or the voice would spell it out
         raise AudioError(words, "an English voice cannot say this. Choose its language, as in --voice ru")
     try:
         sentences = [chunk for chunk in voice.synthesize(words, _STEADY) if any(map(str.isalpha, chunk.phonemes))]
