@@ -1,6 +1,6 @@
 """Candidate pairs of duplicates, from a self-join of the library on hashed triples of peaks.
 
-Three filters follow each other, each costlier and run less often than the last. A *hit* is a key that two recordings share.
+There are three filters, each costlier and rarer than the last. A *hit* is a key that two recordings share.
 A *seed* is a hit that agrees with a recent one in pitch and offset, as in the two-hit method of BLAST. A pair whose
 seeds span enough of the shorter recording is then *probed*: the peaks around a few of its seeds must match.
 """

@@ -102,10 +102,13 @@ class _Beyond(NamedTuple):
     """The power of steady sound under the other's cut-off."""
 
 
-def compare(sound: Spectra, reference: Spectra, alignment: Alignment, coarser: int | None = None) -> Differences:
+def compare(
+    sound: Spectra, reference: Spectra, alignment: Alignment, coarser: int | None = None, bit_rate: float = np.inf
+) -> Differences:
     """Both must have been measured in the same way, with the same partials in the same bands.
 
     `coarser` is 0 or 1 if the recording or the reference is known to be coded with far fewer bits than the other.
+    `bit_rate` is the lower of the two, if either is lossy.
     """
     pair, places = AlignedPair(sound, reference, alignment.places), alignment.places
     count, inside = len(places), (places > -0.5) & (places < len(reference.levels) - 0.5)
@@ -167,7 +170,7 @@ def compare(sound: Spectra, reference: Spectra, alignment: Alignment, coarser: i
         dropped[side] |= faded & (moving_sum(faded, _SYLLABLE_FRAMES) == _SYLLABLE_FRAMES)
 
     is_plain = np.count_nonzero(differing) > _PLAIN_FRAMES
-    residue = null_test(sound.waveform, reference.waveform, alignment, intact & (not is_plain))
+    residue = null_test(sound.waveform, reference.waveform, alignment, intact & (not is_plain), bit_rate)
     differing |= residue.is_sure
     is_doubtful |= bool(residue.is_doubtful.any())
 

@@ -27,7 +27,9 @@ _CLEARLY = 1.15  # times the other's bit rate
 _STARVED_BITS, _STARVED_SHARE = 72_000, 0.75
 # Where two differ, the one that is louder so much more often has another part over it. Less may be an encoder's slip.
 _ADDED_RATIO, _LEAST_ADDED_DB = 3.0, 2.0
-_MOST_LOST_DB = 60.0  # a starved encoder or clipping may take this much from the other, which then seems to lack a part
+# An encoder or clipping may take this much from a version, in all and for each frame that differs. The intact version
+# would then seem to have a part added.
+_LOST_DB, _LOST_DB_A_FRAME = 40.0, 1.0
 _LEAST_CLIPPED_SHARE, _CLIPPED_RATIO = 0.005, 4.0  # of the frames. One in 250 holds a block's peak in any sound.
 # Fainter noise may be the recording's own, which a filter took from the other.
 _LEAST_NOISE_DB, _NOISIER_DB = -50.0, 6.0
@@ -133,6 +135,7 @@ class _Rivals(NamedTuple):
     encoding: Encoding
     other_encoding: Encoding
     seconds: float
+    differing_frames: int
     is_stretched: bool
     """Whether tempo and pitch were changed apart, which smears the sound of one of the two."""
 
@@ -140,7 +143,8 @@ class _Rivals(NamedTuple):
     def of(cls, comparison: Differences, encodings: tuple[Encoding, Encoding], side: int) -> Self:
         sides, line = (comparison.own, comparison.reference), comparison.alignment
         seconds, is_stretched = line.matched_frames * HOP_SECONDS, abs(line.tempo - line.pitch) > SAME_SPEED
-        return cls(sides[side], sides[1 - side], encodings[side], encodings[1 - side], seconds, is_stretched)
+        differing = int(comparison.differing.sum())
+        return cls(sides[side], sides[1 - side], encodings[side], encodings[1 - side], seconds, differing, is_stretched)
 
     @property
     def swapped(self) -> Self:
@@ -159,8 +163,8 @@ def _dropouts(rivals: _Rivals) -> str | None:
 
 def _voiced_over(rivals: _Rivals) -> str | None:
     own, other = rivals.own, rivals.other
-    may_be_lost = coarser((rivals.encoding, rivals.other_encoding)) == 1 or _clipped(rivals.swapped)
-    if rivals.is_stretched or (may_be_lost and own.added_db < _MOST_LOST_DB):
+    is_poorer = rivals.other_encoding.capacity * _CLEARLY < rivals.encoding.capacity or _clipped(rivals.swapped)
+    if rivals.is_stretched or (is_poorer and own.added_db < _LOST_DB + _LOST_DB_A_FRAME * rivals.differing_frames):
         return None
     is_added = _is_louder(own, other) or own.added_seconds > _ADDED_RATIO * other.added_seconds
     return "has other sound over it" if is_added else None

@@ -32,7 +32,8 @@ _WORD_FRAMES, _PHRASE_FRAMES = 15, 61  # the ridges are averaged over the first,
 # The limit on the ridges' excess in dB, summed over the bins and averaged over a word. Coarse coding leaves ridges of
 # its own, so the limit grows with the pair's noise-to-signal ratio. The values are empirical.
 _NOISE_RATIOS_DB, _LIMITS_DB = (-14.0, -8.0, 2.0), (1.0, 10.0, 60.0)
-_SURE_STRENGTH = 8.0  # times that limit
+_STARVED_BIT_RATE = 36_000  # under this an encoder adds tones of its own, so the limit is at least the second of those
+_SURE_STRENGTH = 8.0  # times the limit
 # An added part raises its version's power by as much as it leaves in the residual. Distortion raises it by far less.
 _LEAST_RISE, _MOST_RISE = 0.45, 3.0
 
@@ -48,8 +49,9 @@ class Residue(NamedTuple):
     """1 where that sound seems to be the recording's, -1 where it seems to be the reference's, and otherwise 0."""
 
 
-def null_test(waveform: Array, reference: Array, alignment: Alignment, wanted: Flags) -> Residue:
-    """Of the `wanted` frames. Both waveforms are mono, at `WAVEFORM_RATE`."""
+def null_test(waveform: Array, reference: Array, alignment: Alignment, wanted: Flags, bit_rate: float) -> Residue:
+    """Of the `wanted` frames. Both waveforms are mono, at `WAVEFORM_RATE`. `bit_rate` is the lower of the two."""
+    least_limit = _LIMITS_DB[int(bit_rate < _STARVED_BIT_RATE)]
     strength, rise = np.zeros((2, len(wanted)))
     if len(waveform) and len(reference) and alignment.tempo == 1 and alignment.pitch == 1:
         offsets = alignment.places - np.arange(len(wanted))
@@ -59,7 +61,7 @@ def null_test(waveform: Array, reference: Array, alignment: Alignment, wanted: F
             for block in np.array_split(frames, len(frames) // _BLOCK_FRAMES + 1):
                 if len(block) >= _LEAST_FRAMES:
                     spectra = _aligned_spectra(waveform, reference, block, round(np.median(offsets[block]) * _HOP))
-                    strength[block], rise[block] = _ridges(*_matched(*spectra))
+                    strength[block], rise[block] = _ridges(*_matched(*spectra), least_limit)
     side = np.sign(rise) * (np.abs(rise) > _LEAST_RISE) * (strength > 1)
     return Residue(strength > 1, (strength > _SURE_STRENGTH) & (side != 0), side)
 
@@ -96,7 +98,7 @@ def _matched(ours: Array, theirs: Array) -> tuple[Array, Array]:
     return ours[:, shared], theirs[:, shared] * gains[:, None]
 
 
-def _ridges(ours: Array, theirs: Array) -> tuple[Array, Array]:
+def _ridges(ours: Array, theirs: Array, least_limit: float) -> tuple[Array, Array]:
     """For each frame, the strength of the residual's ridges as a multiple of the limit, and the rise in power there.
 
     The rise is the power of `ours` less that of `theirs`, over the residual's. It is about 1 for a part that only
@@ -121,7 +123,7 @@ def _ridges(ours: Array, theirs: Array) -> tuple[Array, Array]:
     excess = np.maximum(ridges - expected - _RIDGE_DB, 0)
 
     noise_ratio = np.median((across - decibels(_mean(signal, _ACROSS)))[::4, ::4])
-    limit = np.exp(np.interp(noise_ratio, _NOISE_RATIOS_DB, np.log(_LIMITS_DB)))
+    limit = max(np.exp(np.interp(noise_ratio, _NOISE_RATIOS_DB, np.log(_LIMITS_DB))), least_limit)
     rises = ((powers[0] - powers[1]) / (smoothed + 1e-20)).clip(-_MOST_RISE, _MOST_RISE)
     totals = excess.sum(axis=1)
     rise = moving_sum((excess * rises).sum(axis=1), _PHRASE_FRAMES) / (moving_sum(totals, _PHRASE_FRAMES) + 1e-6)

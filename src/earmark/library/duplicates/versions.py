@@ -128,7 +128,7 @@ def judge(version: Version, reference: Version) -> Assessment | None:
         found = overlap(comparison, reference.seconds)
         return Assessment(comparison, found, None, None) if found else None
     encodings = version.encoding, reference.encoding
-    comparison = compare(ours, theirs, alignment, coarser(encodings))
+    comparison = compare(ours, theirs, alignment, coarser(encodings), min(one.capacity for one in encodings))
     if not (found := overlap(comparison, reference.seconds)):
         return None
     if not alignment.is_beyond_doubt or min(version.seconds, reference.seconds) < _SHORT_SECONDS:
