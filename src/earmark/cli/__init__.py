@@ -86,8 +86,6 @@ def main() -> None:
     """
     # Commands spread their own work over the cores. BLAS threads on top of that only get in each other's way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Once glibc has freed a block this large, it keeps the memory of smaller arrays and need not fault it in again.
-    bytes(31 << 20)
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # for a tag that the terminal cannot spell
     logger = logging.getLogger("earmark")
     logger.setLevel(logging.INFO)
