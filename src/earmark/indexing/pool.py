@@ -29,7 +29,8 @@ START_SECONDS = 600  # compiling, or loading a model, included
 # The pipes are moved off the standard streams before anything is imported. Libraries may print, and on Windows, loading
 # a DLL such as SciPy's BLAS hangs while another thread waits on standard input.
 _START = (
-    "import json, os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = json.loads(sys.argv[1]);"
+    "import gc, json, os, signal, sys; gc.disable();"  # until the imports are done
+    "signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = json.loads(sys.argv[1]);"
     "requests, answers = os.dup(0), os.dup(1); os.dup2(os.open(os.devnull, os.O_RDONLY), 0); os.dup2(2, 1);"
     "from earmark.indexing.worker import serve; serve(requests, answers)"
 )

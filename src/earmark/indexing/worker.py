@@ -223,6 +223,8 @@ def serve(requests_fd: int, answers_fd: int) -> None:
         pickle.dump(answer, answers, protocol=5)
         answers.flush()
 
+    gc.freeze()
+    gc.enable()
     threading.Thread(target=listen, daemon=True).start()
     while True:
         request = requests.get()
