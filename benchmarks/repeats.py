@@ -1,4 +1,4 @@
-"""What docs/reference/repeats.md reports, apart from the trial. Each step prints one line of JSON.
+"""What docs/methods/repeats.md reports, apart from the trial. Each step prints one line of JSON.
 
 python -m benchmarks.repeats music          # what is listed in identify's recordings, none of which is a copy
 python -m benchmarks.repeats station 24     # that many hours of items in rotation, put together from stored peaks

@@ -1,5 +1,6 @@
 """Times, beside the peers' in the same run: `python -m benchmarks.speed [SECTION...]`. Run nothing else meanwhile."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -50,6 +51,8 @@ def copies(folder: Path, scratch: Path) -> Figures:
     product = Product(scratch / "library")
     with ProcessPoolExecutor(core_count()) as pool:
         figures = {"decoding_alone_s": timed(lambda: list(pool.map(_decode, recordings)))}
+    product.index(recordings[0])  # compiles, which `first_run` times
+    product.ask("search", clips[::50], "--same")
     figures["index_s"] = timed(product.index, folder / "recordings")
     figures["audfprint_index_s"] = timed(peers.audfprint_index, recordings, scratch / "peer.pklz")
     figures["same_s"] = timed(product.ask, "search", clips, "--same")
@@ -90,11 +93,17 @@ def commands(folder: Path, scratch: Path) -> Figures:
     """Each command from a new process."""
     library, data, product = standard_library(folder).path, Material().data, Product(scratch)
     clip, other, song = *audio_files(folder / "queries")[:2], audio_files(folder / "recordings")[0]
+    word, bark = data / "words/7_theo_0.flac", audio_files(data / "sounds")[0]
+    transform(identify.read(clip), to=(mp3 := scratch / "clip.mp3"))
     quick = {
         "help": ["--help"],
         "info": ["info", "--library", library],
         "refresh": ["index", "--library", library],
         "search": ["search", clip, "--library", library],
+        "search_mp3": ["search", mp3, "--library", library],
+        "search_word": ["search", word, "--library", library],
+        "search_sound": ["search", bark, "--library", library],
+        "similar_indexed": ["similar", song, "--library", library],
         "similar": ["similar", clip, "--library", library],
         "compare": ["compare", clip, other],
         "features": ["features", song, "--output", scratch / "features.csv"],
@@ -102,12 +111,13 @@ def commands(folder: Path, scratch: Path) -> Figures:
     slow = {
         "check": ["check", "--library", library],
         "duplicates": ["duplicates", "--library", library],
+        "repeats": ["repeats", "--library", library],
         "compare_3003_pairs": ["compare", "--pairs", data / "ratings/techniques/pairs.csv"],
         "train_1092_pairs": ["train", data / "ratings/singing/pairs.csv", "--output", scratch / "model.json"],
         "evaluate_499_files": ["evaluate", data / "genres/labels.csv"],
     }
-    figures = {f"{name}_s": median_ms(lambda w: product.call(*w), [words] * 4) / 1000 for name, words in quick.items()}
-    return figures | {f"{name}_s": timed(product.call, *words) for name, words in slow.items()}
+    figures = {f"{name}_s": median_ms(lambda w: product.call(*w), [words] * 8) / 1000 for name, words in quick.items()}
+    return figures | {f"{name}_s": min(timed(product.call, *words) for _ in range(2)) for name, words in slow.items()}
 
 
 def first_run(folder: Path, scratch: Path) -> Figures:
@@ -120,13 +130,30 @@ def first_run(folder: Path, scratch: Path) -> Figures:
     return figures
 
 
+def _half_an_hour(folder: Path) -> np.ndarray:
+    minutes = [identify.read(path)[: 60 * identify.RATE] for path in audio_files(folder / "recordings")[:32]]
+    return np.concatenate(minutes)[: 1800 * identify.RATE]
+
+
+def one_file(folder: Path, scratch: Path) -> Figures:
+    """`index` of one stereo file of two hours, with one job and with the default of one for each core."""
+    product, sound, figures = Product(scratch / "library"), _half_an_hour(folder), {}
+    for suffix in ("mp3", "wav"):
+        transform(sound, "-ar", "44100", "-ac", "2", to=(part := scratch / f"part.{suffix}"))
+        long = scratch / f"long.{suffix}"
+        subprocess.run(["ffmpeg", "-v", "error", "-stream_loop", "3", "-i", part, "-c", "copy", long], check=True)
+        product.index(part)
+        one, every = (
+            timed(product.call, "index", long, "--jobs", jobs, "--library", scratch / f"{suffix}-{jobs}")
+            for jobs in (1, core_count())
+        )
+        figures |= {f"{suffix}_one_core_s": one, f"{suffix}_s": every, f"{suffix}_ratio": one / every}
+    return figures
+
+
 def formats(folder: Path, scratch: Path) -> Figures:
     """`index` in times real time: one file of half an hour in each format, and 3,600 files of a second."""
-    product, figures = Product(scratch / "library"), {}
-    sound = np.concatenate(
-        [identify.read(path)[: 60 * identify.RATE] for path in audio_files(folder / "recordings")[:32]]
-    )
-    sound = sound[: 1800 * identify.RATE]
+    product, sound, figures = Product(scratch / "library"), _half_an_hour(folder), {}
     for suffix in ("wav", "flac", "mp3", "ogg", "m4a"):
         quickly = ["-aac_coder", "fast"] if suffix == "m4a" else []
         transform(sound, "-ar", "44100", "-ac", "2", *quickly, to=(long := scratch / f"long.{suffix}"))
@@ -138,9 +165,10 @@ def formats(folder: Path, scratch: Path) -> Figures:
     return figures | {"tiny_wav": 2 * len(sound) / identify.RATE / timed(product.index, scratch / "tiny")}
 
 
-SECTIONS = {section.__name__: section for section in (copies, frames, queries, commands, first_run, formats)}
+SECTIONS = {section.__name__: section for section in (copies, frames, queries, commands, first_run, formats, one_file)}
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(earmark.__file__).parent, quiet=1)  # as an installed package is
     for name in sys.argv[1:] or SECTIONS:
         with tempfile.TemporaryDirectory() as temporary:
             measured = SECTIONS[name](identify.prepare(Material()), Path(temporary))
