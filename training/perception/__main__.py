@@ -35,7 +35,7 @@ TEXTURE_MARGIN = 0.88
 
 
 def anchored(
-    weights: dict[str, float], rough: Rough, sound: material.Material, alike: list[Examples], rank: int, share: float
+    weights: dict[str, float], rough: Rough, sound: material.Corpus, alike: list[Examples], rank: int, share: float
 ) -> Model:
     """Give `weights` a scale, and thresholds that keep whatever passes it.
 

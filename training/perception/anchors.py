@@ -17,7 +17,7 @@ from earmark.perception.model import Model
 from earmark.perception.recipes import gaps
 from earmark.perception.scale import Scale
 from earmark.perception.target import Target
-from training.perception.material import Material, damaged
+from training.perception.material import Corpus, damaged
 
 SECONDS = (0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48)
 CLIPS = (100, 150, 300, 300, 200, 100, 80, 60, 60)  # of each length: the short ones vary most
@@ -47,19 +47,19 @@ def passage_at(library: earmark.Library, clip: Stretches, model: Model, rank: in
     return Stretches.cut(whole.tables, np.array([span.start]), np.array([span.stop]))
 
 
-def chance(material: Material, model: Model, rank: int) -> list[Examples]:
+def chance(material: Corpus, model: Model, rank: int) -> list[Examples]:
     """For each length, unrelated clips with the passage of the library that is `rank`-th most like each."""
     clips = ([features(clip) for clip in material.clips(*asked)] for asked in zip(SECONDS, CLIPS, strict=True))
     return [constructed(((c, passage_at(material.library, c, model, rank)) for c in group), 1) for group in clips]
 
 
-def copies(material: Material) -> Examples:
+def copies(material: Corpus) -> Examples:
     """Clips of 0.3 to 5 s, each with a damaged copy of itself."""
     clips = [clip for seconds in SECONDS[2:7] for clip in material.clips(seconds, 40)]
     return constructed(((features(c), features(damaged(c, n // 2))) for n, c in enumerate(clips)), 4)
 
 
-def strangers(material: Material) -> Examples:
+def strangers(material: Corpus) -> Examples:
     """Clips of 0.3 to 5 s, each with any other of its kind and length."""
     groups = ([features(clip) for clip in material.clips(seconds, 40)] for seconds in SECONDS[2:7])
     return constructed((pair for group in groups for pair in zip(group, group[2:], strict=False)), 1)

@@ -40,7 +40,7 @@ MUSIC_BYTES = 700_000  # in these packages, larger files are music
 
 
 @dataclass(frozen=True)
-class Material:
+class Corpus:
     library: earmark.Library
     kinds: list[list[np.ndarray]]
     """Sounds to cut clips from, by kind."""
@@ -87,12 +87,12 @@ def _fresh(name: str) -> earmark.Library:
     return earmark.Library(FOLDER / name)
 
 
-def music() -> Material:
+def music() -> Corpus:
     """Music and effects, against the music of other games."""
     library = _fresh("music")
     library.add(*_files(LIBRARY_MUSIC, music=True))
     tunes, effects = _files(CLIP_MUSIC, music=True), _files(CLIP_EFFECTS, music=False)
-    return Material(library, [sounds(tunes, start=10, end=70), sounds(effects)])
+    return Corpus(library, [sounds(tunes, start=10, end=70), sounds(effects)])
 
 
 def unheard_effects() -> list[np.ndarray]:
@@ -101,7 +101,7 @@ def unheard_effects() -> list[np.ndarray]:
     return [sound for sound in sounds(paths, end=5) if len(sound) > 0.3 * RATE]
 
 
-def speech() -> Material:
+def speech() -> Corpus:
     """Words and talk in Romance and Germanic languages, against other languages at three speeds.
 
     All is cut to the telephone's band, since sounds that differ in their band would be too easy to tell apart.
@@ -116,7 +116,7 @@ def speech() -> Material:
     library.add(*(path for tongue in LIBRARY_TONGUES for path in sorted(folder.glob(f"{tongue}-*"))))
     running = [part for tongue in TALK_TONGUES for part in np.array_split(read(folder / f"{tongue}-8000.wav"), 20)]
     paths = [path for name in WORDS for path in audio_files(debian(name)) if path.parent.name in WORD_VOICES]
-    return Material(library, [running], [narrowed(word) for word in sounds(paths, floor=0.1)])
+    return Corpus(library, [running], [narrowed(word) for word in sounds(paths, floor=0.1)])
 
 
 def _spoken(tongue: str) -> list[Path]:

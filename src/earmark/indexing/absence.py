@@ -76,9 +76,9 @@ class Absence:
     ) -> dict[int, OutOfReach]:
         """Those of the `missing` recordings that are most of their root, or of a drive inside it.
 
-        That is how a drive looks that another has replaced. They are weighed against the recordings whose very files
-        are `present` and were last seen together with them, which the column `absence` tells. So what has been indexed
-        from the other drive since never outweighs them.
+        That is how a drive looks when another has taken its place. The missing recordings are compared with those that
+        are still `present` and have the same `absence` number, so files that have been indexed from the other drive
+        since then do not count.
         """
         folder_of = cache(lambda folder, height: self._drive_or_root(folder, height, walked))
 

@@ -23,7 +23,7 @@ def holds_the_same(row: sqlite3.Row, path: str, state: FileState) -> bool:
 
 
 def is_the_very_file(row: sqlite3.Row, state: FileState) -> bool:
-    """As opposed to a copy. The inode outlasts a rename, and `changed_ns` a new mount of a FAT drive."""
+    """Whether it is the same file and no copy. The inode survives a rename, and `changed_ns` a FAT drive's remount."""
     return bool(row["inode"] == state.inode != 0) or row[:3] == state[:3]
 
 

@@ -137,7 +137,7 @@ class _Scan:
         return files
 
     def _account_for_the_unseen(self, absence: Absence, files: Collection[Hashable]) -> dict[str, sqlite3.Row]:
-        """Gives those that count as gone only because there is no file at their path."""
+        """Mark the recordings that were not found as gone or away. Gives those gone only for want of a file."""
         changes, missing = self._changes, {}
         for path in self._known.keys() - changes.seen:
             row = self._known[path]

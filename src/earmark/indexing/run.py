@@ -24,9 +24,9 @@ _TICK_SECONDS = 0.2
 # Work is estimated in bytes of compressed audio, of which a worker gets through some ten million a second.
 _FILE_WORK = 30_000
 _BATCH_WORK = 2_000_000
-_SPARE_SHARE = 0.1  # of a core: for less, helpers cost more than they save
-_HELPED_WORK = 15_000_000  # enough to repay their start
-_MOST_HELPERS = 4  # one decoder cannot feed more
+_SPARE_SHARE = 0.1  # a file may exceed its share by this much of a core, as helpers would cost more than they save
+_HELPED_WORK = 15_000_000  # a smaller file is done before helpers have repaid their start
+_MOST_HELPERS = 4  # one decoder cannot keep more of them busy
 _BULK = {".wav": 10, ".aif": 10, ".aiff": 10, ".w64": 10, ".caf": 10, ".flac": 4, ".mp4": 10, ".mkv": 20, ".mov": 20}
 
 

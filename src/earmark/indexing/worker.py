@@ -141,7 +141,8 @@ class _FileAnalysis:
 
         def in_helper(block: Any) -> Any:
             outcome = self._helpers.call(partial(work, block))
-            return work(block) if isinstance(outcome, Failure) else outcome  # any error then shows its cause
+            # A block that killed its helper is analysed here, where an exception is reported with its cause.
+            return work(block) if isinstance(outcome, Failure) else outcome
 
         return pipelined(in_helper if self._job.helpers else work, blocks, self._job.helpers)
 
@@ -192,7 +193,7 @@ class _Refusal(event.Listener):  # type: ignore[misc]
         raise _NotCompiledError
 
     def on_end(self, ended: Any) -> None:
-        """No compilation gets this far."""
+        """Never called, because `on_start` stops the compiler."""
 
 
 def _warm_up(may_compile: bool) -> bool:
