@@ -1,8 +1,8 @@
 """How indexing and searching grow with a library. Each step prints one line of JSON.
 
     python -m benchmarks.scale hours 5          # through the command line: identify's recordings
-    python -m benchmarks.scale hours 50         # and altered versions of them
-    python -m benchmarks.scale analyses 1000    # altered analyses of the 50 hours, fed to the store
+    python -m benchmarks.scale hours 50         # and other music and speech, from benchmarks.bulk
+    python -m benchmarks.scale analyses 1000    # and altered analyses of that, with the recordings of benchmarks.crowd
     python -m benchmarks.scale files 100000     # one-second files
     python -m benchmarks.scale long 10          # one file of that many hours
     python -m benchmarks.scale upkeep NAME      # on a library made above, such as files-100000: refresh, add one file
@@ -21,23 +21,24 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import soundfile
-import soxr
 
 import earmark
+from benchmarks import bulk
 from benchmarks.support import Material, Product, excerpts, write
+from benchmarks.trials import events, spoken
 from benchmarks.trials import identify as trial
-from earmark.analysis import EXTRACTORS, by_extractor
+from earmark.analysis import EXTRACTORS, analyse, by_extractor
+from earmark.arrays import Arrays
 from earmark.audio import RATE, Facts
-from earmark.audio.decoder import read
+from earmark.audio.decoder import Decoder, read
 from earmark.audio.files import FileState
-from earmark.copies.stored import FREQUENCY_STEP_HERTZ
-from earmark.features.windows.stored import DIMENSIONS
 from earmark.storage.upkeep import Upkeep
 from earmark.storage.writer import Analysed, Place, writing
 from training.debian import audio_files
@@ -45,8 +46,6 @@ from training.folders import CACHE
 
 HOME = Path(os.environ.get("EARMARK_SCALE", CACHE / "scale"))
 COMMAND = [sys.executable, "-m", "earmark"]
-# Played backwards and at these speeds, a recording is a copy neither of itself nor of its other versions.
-SPEEDS = (1.0, 0.87, 1.15, 0.76, 1.32, 0.66, 1.52, 0.57, 1.75)
 
 
 def recordings() -> Path:
@@ -85,22 +84,7 @@ def indexed(name: str, *paths: Path) -> dict[str, float]:
 
 
 def altered_audio(hours: float) -> list[Path]:
-    """At least that many hours of 16 kHz WAV files, which are written once."""
-    paths, seconds = [], 0.0
-    for number, speed in enumerate(SPEEDS):
-        for source in audio_files(recordings()):
-            if seconds >= hours * 3600:
-                return paths
-            paths.append(path := HOME / "altered" / str(number) / f"{source.stem}-{number}.wav")
-            if not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                if number:
-                    sound = soxr.resample(read(HOME / "altered/0" / f"{source.stem}-0.wav"), RATE * speed, RATE)
-                else:
-                    sound = read(source)[::-1]
-                soundfile.write(path, (sound.clip(-1, 1) * 32767).astype(np.int16), RATE)
-            seconds += soundfile.info(path).duration
-    raise SystemExit(f"There are only {seconds / 3600:.0f} hours to be had")
+    return bulk.audio(HOME / "bulk", hours)
 
 
 def hours(amount: str) -> dict[str, float]:
@@ -128,66 +112,73 @@ def files(amount: str) -> dict[str, float]:
     return indexed(f"files-{amount}", folder)
 
 
-def altered_analysis(tables: dict[str, np.ndarray], random: np.random.Generator) -> dict[str, np.ndarray]:
-    """As dense and as varied as `tables`, and a copy of nothing."""
-    altered = dict(tables)
-    # Each half second of peaks is moved in pitch and bent, so no more than that agrees with any other version.
-    peaks = altered["peaks"] = tables["peaks"].copy()
-    stretch = peaks["time"] // 500
-    octaves = np.log2(np.maximum(peaks["frequency"] * FREQUENCY_STEP_HERTZ, 1) / 800)
-    shift, bend = random.uniform(-1, 1, (2, stretch.max(initial=0) + 1))[:, stretch]
-    hertz = 800 * 2 ** (octaves * (1 + 0.1 * bend) + 0.25 * shift)
-    low, high = tables["peaks"]["frequency"].min(initial=65535), tables["peaks"]["frequency"].max(initial=0)
-    moved = hertz / FREQUENCY_STEP_HERTZ
-    peaks["frequency"] = np.where((moved < low) | (moved > high), peaks["frequency"], moved)
-    # The frame tables are cut at the same random places, joined in another order, and given a little noise.
-    steps = len(tables["voice"])
-    cuts = np.cumsum(random.integers(5, 40, steps // 5 + 1))
-    piece = np.searchsorted(cuts, np.arange(steps), "right")
-    order = np.argsort(random.permutation(len(cuts))[piece], kind="stable")
-    for name in ("frames", "chroma", "voice"):
-        rows = tables[name].reshape(steps, -1)[order]
-        limits = np.iinfo(rows.dtype)
-        tint = random.integers(-3, 4, rows.shape[1], np.int16)
-        rows = (rows + tint).clip(limits.min, limits.max).astype(rows.dtype)
-        altered[name] = rows.reshape(tables[name].shape)
-    # Each version's windows lean another way, so that the index does not see the same vectors over and over.
-    lean = np.pad(random.normal(0, 6, DIMENSIONS), (0, tables["windows"].shape[1] - DIMENSIONS))
-    altered["windows"] = (tables["windows"] + lean).clip(-128, 127).astype(np.int8)
-    for name in ("summary", "drift"):
-        altered[name] = (tables[name] * random.normal(1, 0.05, tables[name].shape)).astype(tables[name].dtype)
-    return altered
+def trial_recordings() -> dict[str, list[Path]]:
+    """What `benchmarks.crowd` looks for, by the folder that it has in the library."""
+    sounds, words = events.prepare(Material()), spoken.prepare(Material())
+    return {way: audio_files(sounds / way) for way in events.WAYS} | {"spoken": audio_files(words / "recordings")}
+
+
+def fed_analyses(seconds: float) -> Iterator[tuple[str, float, Arrays]]:
+    """Names, lengths and tables that come to so many seconds. The trials' recordings are spread evenly among them."""
+    library, random = earmark.Library(HOME / "hours-50"), np.random.default_rng(0)
+    models = [one for one in library.store.snapshot().listing() if one.path.is_relative_to(HOME.resolve())]
+    kinds = {kind: [one for one in models if one.path.name.startswith(kind)] for kind in ("music", "speech")}
+    hidden = [(f"{folder}/{path.name}", path) for folder, paths in trial_recordings().items() for path in paths]
+    hidden = [hidden[number] for number in random.permutation(len(hidden))]
+    left, spacing = seconds, seconds / (len(hidden) + 1)
+    for number, model in enumerate(cycle(random.permutation(models))):
+        if number % 100 == 0:
+            source = earmark.Library(library.path).store.snapshot()  # lets go of its pages
+        if hidden and left < len(hidden) * spacing:
+            name, path = hidden.pop()
+            analysis = analyse(decoder := Decoder(path, treble=True), treble=decoder.treble)
+            # They hold music that `identify` takes for unknown, so their peaks are bent too.
+            yield (
+                name,
+                analysis.seconds,
+                {**analysis.tables, "peaks": bulk.bent_peaks(analysis.tables["peaks"], random)},
+            )
+            left -= analysis.seconds
+        kind = kinds[model.path.name.partition("-")[0]]
+        other = source.tables(kind[random.integers(len(kind))].id)["windows"]
+        tables = bulk.altered_analysis(source.tables(model.id), other, random)
+        yield f"{number // 1000}/{number}-{model.path.name}", model.seconds, tables
+        if (left := left - model.seconds) <= 0:
+            return
 
 
 def feed(amount: str) -> None:
     """Add to a copy of the 50 hours as a run does: in commits of half an hour, with the upkeep beside them."""
-    source, library = earmark.Library(HOME / "hours-50").store.snapshot(), earmark.Library(HOME / f"analyses-{amount}")
-    models = [recording for recording in source.listing() if recording.path.is_relative_to(HOME.resolve())]
-    random, seconds, pending = np.random.default_rng(0), source.seconds, []
+    library, pending = earmark.Library(HOME / f"analyses-{amount}"), []
+    facts, missing = Facts(format="wav", codec="pcm_s16le", rate=RATE, channels=1), float(amount) * 3600
+    missing -= library.info().seconds
     with writing(library.path) as writer:
         upkeep = Upkeep(writer, library.store.registry)
         with writer.transaction():
             root = writer.keep_root(str(HOME / "unplugged"), whole=True)
-        for number in count():
-            model = models[number % len(models)]
-            place = Place(root, f"{root.prefix}{number // 1000}/{number}.wav", FileState(number, 0, 0, number, 0))
-            facts = Facts(format="wav", codec="pcm_s16le", rate=RATE, channels=1)
-            kept = by_extractor(altered_analysis(dict(source.tables(model.id)), random), EXTRACTORS)
-            pending.append((place, Analysed(seconds=model.seconds, analyses=kept, facts=facts, glimpse=0, digest=b"")))
-            seconds += model.seconds
-            if (is_full := seconds >= float(amount) * 3600) or sum(a.seconds for _, a in pending) > 1800:
-                with writer.transaction():
-                    writer.add([(n, *item) for n, item in zip(writer.reserve_ids(len(pending)), pending, strict=True)])
-                pending, source = [], earmark.Library(HOME / "hours-50").store.snapshot()  # lets go of its pages
-                upkeep.keep_up()
-            if is_full:
-                break
+
+        def commit() -> None:
+            with writer.transaction():
+                writer.add([(n, *item) for n, item in zip(writer.reserve_ids(len(pending)), pending, strict=True)])
+            pending.clear()
+            upkeep.keep_up()
+
+        for number, (name, seconds, tables) in enumerate(fed_analyses(missing)):
+            if sum(analysed.seconds for _, analysed in pending) > 1800:
+                commit()
+            place, kept = (
+                Place(root, root.prefix + name, FileState(number, 0, 0, number, 0)),
+                by_extractor(tables, EXTRACTORS),
+            )
+            pending.append((place, Analysed(seconds=seconds, analyses=kept, facts=facts, glimpse=0, digest=b"")))
+        commit()
         upkeep.finish()
 
 
 def analyses(amount: str) -> dict[str, float]:
     shutil.rmtree(library := HOME / f"analyses-{amount}", ignore_errors=True)
     shutil.copytree(HOME / "hours-50", library)
+    trial_recordings()  # are prepared before the clock starts
     return measured(sys.executable, "-m", "benchmarks.scale", "feed", amount) | described(library)
 
 
