@@ -6,7 +6,7 @@
     python -m benchmarks.scale files 100000     # one-second files
     python -m benchmarks.scale long 10          # one file of that many hours
     python -m benchmarks.scale upkeep NAME      # on a library made above, such as files-100000: refresh, add one file
-    python -m benchmarks.scale queries NAME     # a 3 s clip in an open library
+    python -m benchmarks.scale queries NAME     # clips of each kind and length, in an open library
     python -m benchmarks.scale identify NAME    # the trial's queries against it
     python -m benchmarks.scale duplicates NAME  # `earmark duplicates` on it
 
@@ -21,8 +21,10 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -31,7 +33,7 @@ import soundfile
 
 import earmark
 from benchmarks import bulk
-from benchmarks.support import Material, Product, excerpts, write
+from benchmarks.support import Material, Product, write
 from benchmarks.trials import events, spoken
 from benchmarks.trials import identify as trial
 from earmark.analysis import EXTRACTORS, analyse, by_extractor
@@ -45,6 +47,8 @@ from training.debian import audio_files
 from training.folders import CACHE
 
 HOME = Path(os.environ.get("EARMARK_SCALE", CACHE / "scale"))
+UNPLUGGED = HOME / "unplugged"
+"""The folder of the recordings that were fed as analyses, and have no files."""
 COMMAND = [sys.executable, "-m", "earmark"]
 
 
@@ -155,7 +159,7 @@ def feed(amount: str) -> None:
     with writing(library.path) as writer:
         upkeep = Upkeep(writer, library.store.registry)
         with writer.transaction():
-            root = writer.keep_root(str(HOME / "unplugged"), whole=True)
+            root = writer.keep_root(str(UNPLUGGED), whole=True)
 
         def commit() -> None:
             with writer.transaction():
@@ -191,18 +195,52 @@ def upkeep(name: str) -> dict[str, float]:
     return {f"{step}_{what}": value for step, taken in figures.items() for what, value in taken.items()}
 
 
+def query_clips(count: int = 10) -> dict[str, list[list[tuple[np.ndarray, int]]]]:
+    """For each case, the examples of `count` searches. The music and the speech are in the library; the rest is not."""
+    folder = events.prepare(Material())
+    classes = defaultdict(list)
+    for name, kind in json.loads((folder / "truth.json").read_text())["queries"].items():
+        classes[kind].append(read(folder / "queries" / name))
+    sounds = {"sounds": [np.resize(np.concatenate(takes), 20 * RATE) for takes in classes.values()][:count]}
+    for kind in ("music", "speech"):
+        paths = [path for path in audio_files(recordings()) if path.name.startswith(kind)]
+        sounds[kind] = [read(path, start=10, end=30) for path in paths[:: len(paths) // count][:count]]
+    cases = {
+        f"{kind}_{seconds}s": [[_loud_part(sound, seconds)] for sound in sounds[kind]]
+        for kind in sounds
+        for seconds in (0.05, 0.5, 3, 10)
+    }
+    folder, words = spoken.prepare(Material()), defaultdict(list)
+    for name, about in json.loads((folder / "truth.json").read_text())["queries"].items():
+        words[about["word"]].append(read(folder / "queries" / name))
+    cases["word"] = [takes[:1] for takes in words.values()][:count]
+    cases["five_words"] = [takes[::3][:5] for takes in words.values()][:count]
+    cases["five_sounds"] = [takes[:5] for takes in classes.values()][:count]
+    cases |= {
+        f"five_{kind}_3s": [np.split(one[: 15 * RATE], 5) for one in sounds[kind]] for kind in ("music", "speech")
+    }
+    return {case: [[(clip, RATE) for clip in examples] for examples in each] for case, each in cases.items()}
+
+
+def _loud_part(sound: np.ndarray, seconds: float) -> np.ndarray:
+    pieces = sound[: len(sound) // (size := round(seconds * RATE)) * size].reshape(-1, size)
+    return pieces[pieces.std(axis=1).argmax()]
+
+
 def queries(name: str) -> dict[str, float]:
-    """Medians and the slowest, after one pass that warms the disk's cache."""
-    library, clips, figures = earmark.Library(HOME / name), excerpts(recordings(), 3, 20), {}
-    asks = {"search": library.search, "same": lambda clip: library.search(clip, same=True), "similar": library.similar}
-    for kind, ask in asks.items():
+    """Each case's median and slowest, after one pass that warms the disk's cache."""
+    library, cases, figures = earmark.Library(HOME / name), query_clips(), {}
+    asks = {case: (library.search, searches) for case, searches in cases.items()}
+    asks["same_3s"] = partial(library.search, same=True), cases["music_3s"] + cases["speech_3s"]
+    asks["similar_3s"] = library.similar, cases["music_3s"] + cases["speech_3s"]
+    for case, (ask, searches) in asks.items():
         times = []
-        for clip in clips * 2:
+        for examples in searches * 2:
             began = time.perf_counter(), time.process_time()
-            ask(clip)
+            ask(*examples)
             times.append((time.perf_counter() - began[0], time.process_time() - began[1]))
-        wall, cpu = 1000 * np.array(times[len(clips) :]).T
-        figures |= {f"{kind}_ms": np.median(wall), f"{kind}_slowest_ms": wall.max(), f"{kind}_cpu_ms": np.median(cpu)}
+        wall, cpu = np.rint(1000 * np.array(times[len(searches) :]).T)
+        figures |= {f"{case}_ms": np.median(wall), f"{case}_slowest_ms": wall.max(), f"{case}_cpu_ms": np.median(cpu)}
     return figures
 
 
