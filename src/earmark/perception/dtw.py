@@ -13,6 +13,7 @@ import numpy as np
 
 from earmark.arrays import Array, Floats, Integers
 from earmark.compiled import kernel
+from earmark.lanes import LANES, broadcast, load, store
 
 Weights = tuple[float, float, float]
 SYMMETRIC: Weights = (1.0, 2.0, 1.0)
@@ -86,11 +87,24 @@ def _run(
         radius,
         slack,
         squared,
-        np.empty((clip.shape[1] + 1, longest), np.float32),
+        np.zeros((clip.shape[1] + 1, longest + LANES), np.float32),
         np.empty((2, longest + 1), np.int64) if totals is None else totals,
         found,
     )
     return (found[:, 0] >> bits) / _UNIT, found[:, 0] & (2**bits - 1), found[:, 1]
+
+
+@kernel
+def _square_distances(clip: Floats, i: int, columns: Floats, low: int, high: int) -> None:
+    """From row `i` of the clip to `columns[:-1, low:high]`, into the last row. There must be `LANES` spare columns."""
+    width, stride = clip.shape[1], columns.shape[1]
+    for j in range(low, high, LANES):
+        apart = load(columns, j) - broadcast(clip, i * width)
+        total = apart * apart
+        for k in range(1, width):
+            apart = load(columns, k * stride + j) - broadcast(clip, i * width + k)
+            total = total + apart * apart
+        store(columns, width * stride + j - low, total)
 
 
 @kernel
@@ -126,12 +140,7 @@ def _warp(
             low, high = math.ceil(margin + i * slope - reach), math.floor(margin + i * slope + reach) + 1
             low, high = low if low > 0 else 0, high if high < length else length
             costs = columns[width, : high - low]
-            for j in range(len(costs)):
-                costs[j] = 0
-            for k in range(width):
-                value, column = clip[i, k], columns[k, low:high]
-                for j in range(len(costs)):
-                    costs[j] += (column[j] - value) * (column[j] - value)
+            _square_distances(clip, i, columns, low, high)
             for j in range(0 if squared else len(costs)):
                 costs[j] = math.sqrt(costs[j])
             for j in range(reached + 1, high + 1):
