@@ -14,17 +14,22 @@ import numba
 import numpy as np
 
 from earmark import Cascade
-from earmark.arrays import Array, Floats
+from earmark.arrays import Array, Floats, read_only
 from earmark.clips import read_sound
 from earmark.features.stretches import Stretches
 from earmark.features.voice import voice_vectors
+from earmark.features.windows.stored import FULL_SCALE
+from earmark.passages import window_index
 from earmark.passages.alignment import Aligner
 from earmark.passages.candidates import in_slots, step_offsets
 from earmark.passages.cascade import Search
+from earmark.passages.window_index import WindowShelf
+from earmark.perception.distances import embedding_distances
 from earmark.perception.speech import is_speech
 from earmark.storage.parts import Part
 
 WORDS, EVENTS = Cascade(candidates=50_000, finalists=5000), Cascade(candidates=2000, finalists=500)
+_WINDOWS = 10_000  # of each part: more than enough for those events
 _CHUNK_STEPS, _CELL_STEPS = 4096, 8  # each cell of steps gives at most one place
 
 
@@ -73,6 +78,16 @@ def _warp(cosines: Floats, lead: int, costs: Floats, ends: Array) -> None:
         costs[cell], ends[cell] = least, end
 
 
+def nearest_windows(shelves: Sequence[WindowShelf], vectors: Floats, most_units: int) -> Iterator[tuple[Array, int]]:
+    """In the place of the window index: each part's nearest windows, out of all of them."""
+    for table, _, wanted, handicaps in shelves:
+        likeness = np.empty(len(table.rows), np.float32)
+        window_index._compare(read_only(table.rows), np.arange(len(likeness)), 1, vectors, likeness)
+        distances = embedding_distances(likeness / np.float32(FULL_SCALE))
+        distances += np.repeat(np.where(wanted, handicaps, np.inf).astype(np.float32), np.diff(table.offsets))
+        yield np.flatnonzero(distances < np.partition(distances, rank := min(_WINDOWS, len(distances) - 1))[rank]), 1
+
+
 @contextmanager
 def searching(parts: Sequence[Part], clips: Sequence[Path]) -> Iterator[None]:
     """Within this, a search of those parts for one of these clips sees every place."""
@@ -103,5 +118,8 @@ def searching(parts: Sequence[Part], clips: Sequence[Path]) -> Iterator[None]:
         def _with_events(self, *given: object) -> Array:
             return Search._with_events(replace(self, cascade=EVENTS), *given)
 
-    with patch("earmark.library.search.Search", EveryPlaceSearch), patch("earmark.passages.proposals._UNITS", 10**10):
+    with (
+        patch("earmark.library.search.Search", EveryPlaceSearch),
+        patch.object(window_index, "_shortlists", nearest_windows),
+    ):
         yield

@@ -6,7 +6,8 @@ import pytest
 import earmark
 from earmark.errors import InaudibleClipError
 from earmark.features import PAPER_FEATURES
-from earmark.passages import proposals
+from earmark.passages import candidates, proposals
+from earmark.storage import compaction
 from tests.animals import ambience, patter, placed, trill, yaps
 from tests.sounds import RATE, music, tone, write
 
@@ -69,6 +70,31 @@ def test_a_narrow_band_clip_finds_the_same(library):
 def test_the_index_proposes_what_a_full_scan_does(library, monkeypatch):
     monkeypatch.setattr(proposals, "_UNITS", 60)
     assert spans(library.search((yaps(9), RATE))) == truth(YAPS)
+
+
+@pytest.fixture(scope="module")
+def two_parts(folder, tmp_path_factory):
+    library = earmark.Library(tmp_path_factory.mktemp("parts"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compaction, "_SMALL_SECONDS", 0)
+        library.add(*(path for path in folder.iterdir() if path.name != "field.wav"), jobs=1)
+        library.add(folder / "field.wav", jobs=1)
+    assert len(library.store.snapshot().parts()) == 2
+    return library
+
+
+@pytest.mark.parametrize("units", [60, proposals._UNITS])
+def test_a_part_that_holds_every_event_gets_every_candidate(two_parts, monkeypatch, units):
+    monkeypatch.setattr(proposals, "_UNITS", units)
+    assert spans(two_parts.search((yaps(9), RATE), cascade=earmark.Cascade(candidates=3))) == truth(YAPS)
+
+
+@pytest.mark.parametrize("model", ["general", "speech"])
+def test_threads_change_no_result(two_parts, monkeypatch, model):
+    alone = two_parts.search((yaps(9), RATE), model=model, min_score=1, top=40)
+    monkeypatch.setattr(candidates, "_THREADED_HOURS", 0)
+    assert two_parts.search((yaps(9), RATE), model=model, min_score=1, top=40) == alone
+    assert len({match.path for match in alone}) > 1
 
 
 def test_the_rest_of_the_clips_own_event_is_no_result(library, folder):

@@ -6,15 +6,15 @@ and the whole recording is matched with the best part of the clip.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from earmark.arrays import Array, Arrays, Flags, Floats, ranges
+from earmark.arrays import Array, Arrays, Flags, Floats, Integers, ranges
+from earmark.cores import cached_property, pipelined
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.stretches import Stretches
 from earmark.passages import votes
-from earmark.passages.candidates import CANDIDATE, Span, by_part, in_slots, separated, step_offsets
+from earmark.passages.candidates import CANDIDATE, Span, by_part, in_slots, separated, step_offsets, threads_for
 from earmark.passages.index import INDEXER
 from earmark.passages.settings import Cascade
 from earmark.perception import stages
@@ -32,7 +32,8 @@ _VOTER_UNITS = 1_000_000_000  # voters times units of the library: beyond 85 hou
 _LEAST_VOTERS = 16  # about a word's worth
 _SAVING_BESIDE_EVENTS = 4  # then only close matches are kept, which get many votes from few voters
 _COURSE = 0.6  # of the distance between a passage's own steps at random; two takes of steady noise come to about 0.9
-SHARE_POWER = 0.7  # under 1, so that a small part with many good places is not starved by a large one with none
+_SHARE_POWER = 0.7  # under 1, so that a small part with many good places is not starved by a large one with none
+_LEAST_SHARE = 0.05  # of the windows: the hour that was added last may hold every take of a word
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Aligner:
     top: int
     taken: Sequence[Span] = ()
     """What no result may overlap."""
+    examples: int = 1
+    """How many clips go this way in the same search. In a large library they share the voters."""
 
     @cached_property
     def _steps(self) -> int:
@@ -71,6 +74,10 @@ class Aligner:
     def _rows(self) -> Floats:
         return stages.rough_rows(self.clip.tables, np.arange(self._steps), self.model.rough)
 
+    @cached_property
+    def _threads(self) -> int:
+        return threads_for(self.parts)
+
     def _settings(self, index: Arrays) -> Cascade:
         """The cascade's settings, with the model's own where none is given."""
         if (lookup := self.model.lookup) is None:
@@ -87,18 +94,18 @@ class Aligner:
         """Stage 0. Votes cannot be compared between codebooks, so each part has a quota by its size."""
         voters, total = votes.Voters.of(self.clip, self.model.rough), sum(self.units)
         saving = _SAVING_BESIDE_EVENTS if self.model.finds_events else 1
-        few = voters.thinned(min(max(_VOTER_UNITS // max(total, 1), _LEAST_VOTERS) // saving, votes.MOST_VOTERS))
+        most_voters = max(_VOTER_UNITS // max(total, 1), _LEAST_VOTERS) // (saving * self.examples)
+        few = voters.thinned(int(np.clip(most_voters, 1, votes.MOST_VOTERS)))
         budget = WINDOW_STEPS // saving
         windows = self.cascade.candidates or max(
             budget // (self._steps + _OVERHEAD_STEPS), _LEAST_WINDOWS, 3 * self._most_finalists
         )
-        found = [np.zeros(0, CANDIDATE)]
-        for number, (part, wanted) in enumerate(zip(self.parts, self._wanted, strict=True)):
-            if not self.units[number]:
-                continue
+
+        def in_part(number: int) -> Array:
+            part, wanted, found = self.parts[number], self._wanted[number], [np.zeros(0, CANDIDATE)]
             index, lengths = part.indexes[INDEXER.name], np.diff(step_offsets(part.tables))
-            share, short = (self.units[number] / total) ** SHARE_POWER, self.is_short(lengths)
-            quota = min(int(np.ceil(windows * share)) + len(self.taken), self.units[number])
+            share, short = (self.units[number] / total) ** _SHARE_POWER, self.is_short(lengths)
+            quota = min(int(np.ceil(windows * max(share, _LEAST_SHARE))) + len(self.taken), self.units[number])
             if (wanted & ~short).any():
                 slots, steps = votes.propose(index, wanted & ~short, few, self._settings(index), quota)
                 found.append(placed := in_slots(self.parts, number, slots, self._steps))
@@ -109,7 +116,10 @@ class Aligner:
                 slots = slots[: int(np.ceil(max(2 * self.top, _SHORT_RECORDINGS) * share))]
                 affordable = np.searchsorted(lengths[slots].cumsum() * self._steps, _INNER_CELLS * share)
                 found.append(in_slots(self.parts, number, slots[: affordable + 1], self._steps))
-        return np.concatenate(found)
+            return np.concatenate(found)
+
+        each = pipelined(in_part, np.flatnonzero(self.units).tolist(), self._threads)
+        return np.concatenate([np.zeros(0, CANDIDATE), *each])
 
     def by_means(self, windows: Array, limit: float) -> Array:
         """Stage 1. Short recordings pass, since their part of the clip is not yet known."""
@@ -128,7 +138,9 @@ class Aligner:
         short = self.is_short(found["end"] - found["origin"])
         starts = np.maximum(found["start"] - slack, found["origin"])
         stops = np.minimum(found["stop"] + slack, found["end"])
-        for rows, numbers in by_part(self.parts, found):
+
+        def align(in_part: tuple[Arrays, Integers]) -> None:
+            rows, numbers = in_part
             long = numbers[~short[numbers]]
             for batch in np.array_split(long, 1 + len(long) * self._steps // WINDOW_STEPS):
                 located = stages.locate(self._rows, rows, starts[batch], stops[batch], rough)
@@ -137,6 +149,8 @@ class Aligner:
                 inner = stages.rough_rows(rows, np.arange(starts[one], stops[one]), rough)
                 located = stages.locate(inner, self.clip.tables, np.array([0]), np.array([self._steps]), rough)
                 found["distance"][one], found["clip_start"][one], found["clip_stop"][one] = (c[0] for c in located)
+
+        list(pipelined(align, by_part(self.parts, found), self._threads))
         return found
 
     @cached_property

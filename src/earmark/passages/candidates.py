@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Integers
+from earmark.cores import core_count
 from earmark.features.blocks import STEP_FRAMES, STEP_SECONDS
 from earmark.features.stretches import TABLES, Stretches
 from earmark.features.windows.inputs import WINDOW_STEPS
@@ -21,6 +22,7 @@ CANDIDATE = np.dtype(
 )
 """`origin` and `end` bound the recording. A result also has the steps of its event `before` and `after` those."""
 _MOST_OVERLAP = 0.25
+_THREADED_HOURS = 100
 
 
 class Span(NamedTuple):
@@ -48,6 +50,11 @@ def step_offsets(tables: Tables) -> Integers:
 def hours_of(parts: Sequence[Part]) -> float:
     """How long the recordings are that a search may look in."""
     return float(sum(np.diff(step_offsets(part.tables))[part.wanted].sum() for part in parts) * STEP_SECONDS / 3600)
+
+
+def threads_for(parts: Sequence[Part]) -> int:
+    """How many threads share the parts of one search. In a small library they would cost more than they save."""
+    return core_count() if len(parts) > 1 and hours_of(parts) > _THREADED_HOURS else 0
 
 
 class _GappedRows:

@@ -1,7 +1,7 @@
 """The multi-stage search: each stage is slower and surer than the one before, and sees fewer candidates.
 
-Candidates come two ways. `alignment` finds the passages that take the clip's course, and `proposals` the events that
-are made of the same stuff. One model scores them all.
+Candidates come two ways. `alignment` finds the passages that align with the clip by DTW, and `proposals` the events
+whose embeddings are near its own. One model scores them all.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,12 +19,12 @@ from earmark.passages.candidates import CANDIDATE, Span, hours_of, separated, st
 from earmark.passages.chance import NullModel
 from earmark.passages.corroboration import expanded
 from earmark.passages.encoded_target import POOL, EncodedTarget, encoded_embeddings
-from earmark.passages.proposals import EventProposer
+from earmark.passages.proposals import EventProposer, search_depth
 from earmark.passages.settings import Cascade
 from earmark.passages.words import WordScorer
 from earmark.perception.model import Model, fallback_model, shorter_seconds
 from earmark.perception.scale import SIMILAR
-from earmark.perception.target import Target
+from earmark.perception.target import Target, evenly_chosen
 from earmark.storage.parts import Part
 
 Report = Callable[[str, int | None, int], None]
@@ -32,6 +32,8 @@ Report = Callable[[str, int | None, int], None]
 # The embedding has most of a model's weight, so stage 3 changes the order of events little.
 _SPARE_EVENTS = 20  # that it sees, beyond those that are asked for
 _PROPOSED_A_FINALIST = 4  # a window foretells its whole event less well
+# Examples that propose places, times the library's hours. Among 1,000 hours, two find as much as five do.
+_EXAMPLE_HOURS, _LEAST_EXAMPLES = 1000, 2
 
 
 class Passage(NamedTuple):
@@ -73,6 +75,8 @@ class Search:
 
     def _run(self, min_score: float, report: Report) -> list[Passage]:
         limits = self.model.thresholds
+        if self.model.rough == "voice":  # stage 1 would read a table that stage 2 does not, and cost more than it saves
+            limits = replace(limits, means=np.inf)
         lifted = min_score < SIMILAR  # a model's thresholds only promise to keep what passes the default score
         max_means, max_rough = (
             given if given is not None else np.inf if lifted else default
@@ -80,7 +84,8 @@ class Search:
         )
         # Several examples stand for a kind of sound, which has no one course.
         clips = [] if self.model.finds_events and len(self.target.like) > 1 else self.target.aligned
-        aligners = [self.aligner(clip) for clip in clips]
+        clips = evenly_chosen(clips, max(int(_EXAMPLE_HOURS / max(hours_of(self.parts), 1)), _LEAST_EXAMPLES))
+        aligners = [replace(self.aligner(clip), examples=len(clips)) for clip in clips]
         finalists = self._aligned(aligners, max_means, max_rough, report) if aligners else np.zeros(0, CANDIDATE)
         if self.model.finds_events and self.cascade.max_rough is None:  # an event has no DTW distance to hold to it
             followers = finalists[aligners[0].follows_course(finalists)] if aligners else finalists
@@ -118,9 +123,11 @@ class Search:
 
     def _with_events(self, followers: Array, report: Report) -> Array:
         parts, encoded = [part.having(*self.model.needs) for part in self.parts], self.encoded()
-        most = self.cascade.finalists or max(self.top + _SPARE_EVENTS, POOL if encoded else 0)
-        proposer = EventProposer(parts, self.target, self.taken, encoded)
-        followers, events = proposer.propose(followers, self.cascade.candidates or _PROPOSED_A_FINALIST * most)
+        depth = search_depth(parts)
+        most = self.cascade.finalists or max(self.top + round(_SPARE_EVENTS * depth), POOL if encoded else 0)
+        count = self.cascade.candidates or round(_PROPOSED_A_FINALIST * depth * most)
+        proposer = EventProposer(parts, self.target, self.taken, encoded, depth)
+        followers, events = proposer.propose(followers, count)
         best = events[np.argsort(events["distance"], kind="stable")[:most]]
         best = best if self.cascade.max_means is None else best[best["distance"] <= self.cascade.max_means]
         report("events", len(events), len(best))

@@ -1,4 +1,4 @@
-"""Query expansion for events: the best results, as witnesses, speak for or against the others.
+"""Query expansion for events: the best results (the *witnesses*) serve as further queries for the others.
 
 A take may be far from the clip, and near to a take that is not. The best score stays as `compare` gives it.
 """

@@ -58,7 +58,7 @@ class DescribedSearch:
         events = finder.from_seeds(self._seeds(part), min(count, len(windows.rows)))
         slots = windows.offsets.searchsorted(events[:, 0] // WINDOW_STEPS, "right") - 1
         events, passages = events - windows.offsets[slots, None] * WINDOW_STEPS, []
-        for slot, (start, stop, seed) in zip(slots.tolist(), events.tolist(), strict=True):
+        for slot, (start, stop, seed) in zip(slots.tolist(), events[:, :3].tolist(), strict=True):
             stop = min(stop, int(lengths[slot]))
             if len(steps := np.arange(max(start, seed - _REACH_STEPS), min(stop, seed + _REACH_STEPS))):
                 codes, rows = at_steps(windows[slot], steps), encoded[slot]

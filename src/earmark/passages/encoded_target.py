@@ -1,6 +1,6 @@
 """An encoder's part in the search for events: more seeds, a second distance, and the order of the finalists."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from earmark.expansion import augmented, neighbour_count
 from earmark.features.windows.stored import DIMENSIONS, embeddings
 from earmark.passages.candidates import WindowRows, step_offsets
 from earmark.passages.encoded_index import encoded_windows
-from earmark.passages.window_index import seeds
+from earmark.passages.window_index import WindowShelf, seeds
 from earmark.perception.example_vectors import ExampleVectors
 from earmark.storage.parts import Part
 
@@ -30,13 +30,17 @@ class EncodedTarget:
     encoded: ExampleVectors
     share: float
 
-    def with_seeds(self, windows: Integers, part: Part, most_units: int, handicaps: Array) -> Integers:
-        """The windows that the built-in embedding has proposed, in turns with the encoder's."""
-        part = part.having(ENCODER)
-        if not part.wanted.any() or (table := encoded_windows(part)) is None:
-            return windows
-        more = seeds(table, part.indexes[ENCODER], part.wanted, self.encoded.probes, most_units, handicaps)
-        return np.asarray(np.r_[windows, more][np.argsort(np.r_[: len(windows), : len(more)], kind="stable")])
+    def with_seeds(
+        self, own: Integers, parts: Sequence[Part], shelves: Mapping[int, WindowShelf], most_units: int
+    ) -> Integers:
+        """The seeds that the built-in embedding has found in those `shelves`, in turns with the encoder's."""
+        encoded = {
+            number: WindowShelf(table, part.indexes[ENCODER], part.wanted, shelf.handicaps)
+            for number, shelf in shelves.items()
+            if (part := parts[number].having(ENCODER)).wanted.any() and (table := encoded_windows(part)) is not None
+        }
+        more = seeds(encoded, self.encoded.probes, most_units) if encoded else own[:0]
+        return np.asarray(np.vstack([own, more])[np.argsort(np.r_[: len(own), : len(more)], kind="stable")])
 
     def distances(self, own: Array, vectors: Floats) -> Array:
         """The joined `embedding` distance of candidates, from their `own` and their `encoded_embeddings`."""

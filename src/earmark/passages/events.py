@@ -39,15 +39,18 @@ class EventFinder:
         for low, high, _ in windows.tolist():
             self._claimed[low:high] = True
         found = self._find(windows, given=True, most=len(spans))
-        return found[:, :2], found[:, 3] == 0
+        return found[:, :2], found[:, 4] == 0
 
     def from_seeds(self, seeds: Integers, most: int) -> Integers:
-        """(start, stop, seed's step) for up to `most` further events, each grown from the first window that is free."""
+        """Up to `most` further events, each grown from the first of these windows that is free.
+
+        Each is its start, its stop, the step that it grew from, and the number of its seed.
+        """
         windows = np.column_stack([seeds, seeds + 1, np.full_like(seeds, PAUSE_WINDOWS)])
-        return self._find(windows, given=False, most=most)[:, :3]
+        return self._find(windows, given=False, most=most)[:, :4]
 
     def _find(self, windows: Integers, *, given: bool, most: int) -> Integers:
-        found = np.zeros((most, 4), np.int64)
+        found = np.zeros((most, 5), np.int64)
         return found[: _grow_events(self._rows, self._offsets, VALUES, windows, given, self._claimed, found)]
 
 
@@ -94,7 +97,7 @@ def _grow_events(
             low -= low > first and _weight(rows, values, low - 1) < _LOUD * peak
             high += high < last and _weight(rows, values, high) < _LOUD * peak
         claimed[low:high] = True
-        found[count, 2], found[count, 3] = seed * WINDOW_STEPS, met
+        found[count, 2], found[count, 3], found[count, 4] = seed * WINDOW_STEPS, number, met
         count += 1
     return count
 

@@ -1,8 +1,7 @@
 """Stages 0 and 1 for what a sound is made of: the events whose embeddings are near the target's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,20 +9,25 @@ from earmark.arrays import Array, Flags, Integers, ranges
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.windows.inputs import WINDOW_STEPS
 from earmark.features.windows.stored import embeddings
-from earmark.passages.alignment import SHARE_POWER
-from earmark.passages.candidates import CANDIDATE, Span, in_slots, rows_of, step_offsets
+from earmark.passages.candidates import CANDIDATE, Span, hours_of, in_slots, rows_of, step_offsets, threads_for
 from earmark.passages.context import Handicaps, background_handicaps, brevity_handicaps
 from earmark.passages.encoded_target import EncodedTarget, encoded_embeddings
 from earmark.passages.events import PAUSE_WINDOWS, EventFinder
-from earmark.passages.window_index import INDEXER, seeds
+from earmark.passages.window_index import INDEXER, WindowShelf, seeds
 from earmark.perception.target import Target
 from earmark.storage.parts import Part
 
-_UNITS = 60_000  # that stage 0 compares: all of 8 hours, in a few milliseconds
+_UNITS, _HOURS = 60_000, 8  # that stage 0 compares in a library of up to so many hours: all, in a few milliseconds
+_DEPTH_POWER, _MOST_DEPTH = 0.25, 4
 _WHOLE_STEPS = 150  # an event of up to 6 s is scored whole; of a longer one, the part that the clip led to
 _LEAST_PART_STEPS = 50  # which is as long as the clip, but at least 2 s
 _SLACK_STEPS = 2 * WINDOW_STEPS  # alignment places an edge better than windows do, unless they differ by more
 _MOST_WIDENING_STEPS = 100  # a phrase in the middle of a piece stays a phrase, and does not become the piece
+
+
+def search_depth(parts: Sequence[Part]) -> float:
+    """By how much each shortlist of events grows with the library, since more of it is taken by chance matches."""
+    return float(np.clip((hours_of(parts) / _HOURS) ** _DEPTH_POWER, 1, _MOST_DEPTH))
 
 
 @dataclass(frozen=True)
@@ -34,30 +38,30 @@ class EventProposer:
     target: Target
     taken: Sequence[Span]
     encoded: EncodedTarget | None = None
-
-    @cached_property
-    def _sizes(self) -> list[int]:
-        return [int(np.diff(part.tables["windows"].offsets)[part.wanted].sum()) for part in self.parts]
+    depth: float = 1
+    """See `search_depth`."""
 
     def propose(self, aligned: Array, count: int) -> tuple[Array, Array]:
-        """The `aligned` candidates, each widened to its event, and about `count` other events with their distances.
+        """The `aligned` candidates, each widened to its event, and up to `count` other events with their distances.
 
         None overlaps another, or the sound that a taken span lies in.
         """
-        aligned, found = aligned.copy(), [np.zeros(0, CANDIDATE)]
-        for number, (part, size) in enumerate(zip(self.parts, self._sizes, strict=True)):
-            if not size:
-                continue
-            share, finder = (size / sum(self._sizes)) ** SHARE_POWER, EventFinder(part.tables["windows"])
-            own = aligned["part"] == number
-            aligned[own] = self._widened(part, finder, aligned[own])
-            index, units = part.indexes[INDEXER.name], round(_UNITS * share)
-            handicaps = Handicaps.of(index, self.target.probes[0])
-            windows = seeds(part.tables["windows"], index, part.wanted, self.target.probes, units, handicaps.music)
+        aligned, finders, shelves, handicaps = aligned.copy(), {}, {}, {}
+        for number, part in enumerate(self.parts):
+            if np.diff((table := part.tables["windows"]).offsets)[part.wanted].any():
+                finders[number], own, index = EventFinder(table), aligned["part"] == number, part.indexes[INDEXER.name]
+                if own.any() or self.taken:
+                    aligned[own] = self._widened(part, finders[number], aligned[own])
+                handicaps[number] = Handicaps.of(index, self.target.probes[0])
+                shelves[number] = WindowShelf(table, index, part.wanted, handicaps[number].music)
+        found = [np.zeros(0, CANDIDATE)]
+        if shelves:
+            units = round(_UNITS * self.depth)
+            windows = seeds(shelves, self.target.probes, units, threads_for(self.parts))
             if self.encoded:
-                windows = self.encoded.with_seeds(windows, part, units, handicaps.music)
-            events = finder.from_seeds(windows, min(int(np.ceil(count * share)), size))
-            found.append(self._candidates(number, events, handicaps))
+                windows = self.encoded.with_seeds(windows, self.parts, shelves, units)
+            grown = _grown(finders, windows, min(count, len(windows)))
+            found += [self._candidates(number, events, handicaps[number]) for number, events in grown if len(events)]
         return aligned, self._joined(np.concatenate(found))
 
     def _joined(self, events: Array) -> Array:
@@ -108,6 +112,23 @@ class EventProposer:
             found["handicap"] += brevity_handicaps(np.diff(offsets), self.target.steps)
             found["distance"] = self.target.distances(own) + found["handicap"]
         return np.asarray(found)
+
+
+def _grown(finders: Mapping[int, EventFinder], windows: Integers, count: int) -> Iterator[tuple[int, Integers]]:
+    """By part, the first `count` events that grow from those (part, window), as (start, stop, step that it grew from).
+
+    Many seeds lie in one event, so ever longer runs of them are tried until there are enough.
+    """
+    events, begin = np.zeros((0, 5), np.int64), 0
+    while (missing := count - len(events)) > 0 and begin < len(windows):
+        run, more = windows[begin : (end := max(2 * begin, count))], []
+        for number in np.unique(run[:, 0]).tolist():
+            ranks = np.flatnonzero(run[:, 0] == number)
+            own = finders[number].from_seeds(run[ranks, 1], min(missing, len(ranks)))
+            more.append(np.column_stack([ranks[own[:, 3]], np.full(len(own), number), own[:, :3]]))
+        found = np.vstack(more)
+        events, begin = np.vstack([events, found[np.argsort(found[:, 0])[:missing]]]), end
+    return ((number, events[events[:, 1] == number, 2:]) for number in finders)
 
 
 def window_spans(part: Part, places: Integers) -> tuple[Integers, Flags]:

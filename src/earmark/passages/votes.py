@@ -124,13 +124,15 @@ def _tally(
     span: int,
 ) -> Array:
     offsets, tally = index[f"{rough}_offsets"], np.zeros(int(index["units"][-1]) + span + 1, np.uint16)
+    low_bytes = np.arange(1 << UNIT_SHIFT, dtype=np.int16)  # of a posting: its rank and its distance from the centre
+    apart = np.abs((low_bytes & RADIUS_MASK) - radius_codes(distances).astype(np.int16)[..., None])
+    near = apart <= round(min(radial / RADIUS_STEP, RADIUS_MASK))  # C1
     _vote(
         read_only(index[f"{rough}_postings"]),
-        np.stack([offsets[labels], offsets[labels + 1], radius_codes(distances)], axis=2),
+        np.stack([offsets[labels], offsets[labels + 1]], axis=2),
         places,
-        np.maximum(weights * FULL_VOTE, 1).astype(np.int64),
-        round(min(radial / RADIUS_STEP, RADIUS_MASK)),
-        (256 - (256 - _LATEST_VOTE) * np.arange(1, shift + 1) // max(shift, 1)).astype(np.uint8),
+        near * np.maximum(weights * FULL_VOTE, 1).astype(np.uint8).take(low_bytes >> RANK_SHIFT, axis=1),
+        (256 - (256 - _LATEST_VOTE) * np.arange(shift + 1) // max(shift, 1)).clip(max=255).astype(np.uint8),
         np.zeros((2, min(len(tally), _RUN_PLACES) + 2 * shift), np.uint8),
         tally,
     )
@@ -142,44 +144,48 @@ def _vote(
     postings: Array,
     lists: Integers,
     places: Integers,
-    weights: Integers,
-    radial: int,
+    gains: Array,
     shift_weights: Array,
     scratch: Array,
     tally: Array,
 ) -> None:
-    """`lists[voter, rank]` is where a class's unread postings begin and end, and the voter's distance from its centre.
+    """`lists[voter, rank]` is where a class's unread postings begin and end. `gains[voter, rank, byte]` is the vote of
+    one whose low byte is that.
 
     `pairs` is s of formula 3 or 4, `best` is formula 2, and `tally` formula 1.
     """
-    pairs, best, shift = scratch[0], scratch[1], len(shift_weights)
+    pairs, best, shift = scratch[0], scratch[1], len(shift_weights) - 1
     for begin in range(0, len(tally), _RUN_PLACES):
         totals = tally[begin : begin + _RUN_PLACES]
         for voter in range(len(lists)):
             origin = begin - places[voter] - shift
             for rank in range(lists.shape[1]):  # C2: the units of this list share a class with the voter
-                unread, radius, read = postings[lists[voter, rank, 0] : lists[voter, rank, 1]], lists[voter, rank, 2], 0
+                unread, gain, read = postings[lists[voter, rank, 0] : lists[voter, rank, 1]], gains[voter, rank], 0
                 for posting in unread:
-                    at = (posting >> UNIT_SHIFT) - origin
-                    if np.uint64(at) >= np.uint64(len(pairs)):  # unsigned, to stop at a damaged posting too
+                    at = np.uint64((posting >> UNIT_SHIFT) - origin)  # unsigned, to stop at a damaged posting too
+                    if at >= np.uint64(len(pairs)):
                         break
-                    read += at < _RUN_PLACES  # the next run needs the rest again
-                    near = abs((posting & RADIUS_MASK) - radius) <= radial  # C1
-                    pair = pairs[at] + weights[rank, (posting >> RANK_SHIFT) & 3] * near
+                    read += int(at < np.uint64(_RUN_PLACES))  # the next run needs the rest again
+                    pair = pairs[at] + gain[np.uint8(posting)]
                     pairs[at] = pair if pair < FULL_VOTE else FULL_VOTE
                 lists[voter, rank, 0] += read
-            on_time = pairs[shift:]
-            for i in range(len(totals)):
-                best[i] = on_time[i]
-            for gap in range(1, shift + 1):  # C3
-                early, late, weight = pairs[shift - gap :], pairs[shift + gap :], shift_weights[gap - 1]
+            so_far = pairs[shift:]
+            for gap in range(1, shift):  # C3
+                early, late, weight = pairs[shift - gap :], pairs[shift + gap :], shift_weights[gap]
                 for i in range(len(totals)):
-                    score = np.uint8((early[i] if early[i] > late[i] else late[i]) * weight >> 8)
-                    best[i] = score if score > best[i] else best[i]
+                    best[i] = _with_shift(so_far[i], early[i], late[i], weight)
+                so_far = best
+            late, weight = pairs[2 * shift :], shift_weights[shift]  # the greatest shift, in one pass with the sum
             for i in range(len(totals)):
-                totals[i] += best[i]
+                totals[i] += _with_shift(so_far[i], pairs[i], late[i], weight)
             for i in range(len(pairs)):
                 pairs[i] = 0
+
+
+@kernel
+def _with_shift(best: np.uint8, early: np.uint8, late: np.uint8, weight: np.uint8) -> np.uint8:
+    score = np.uint8((early if early > late else late) * weight >> 8)
+    return score if score > best else best
 
 
 @kernel

@@ -4,13 +4,14 @@ ISODATA sorts each part's windows into classes, two windows at a time. A search 
 until it has seen enough, as an inverted file (IVF) does for any vectors.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Flags, Floats, Integers, ranges, read_only
 from earmark.compiled import kernel
+from earmark.cores import pipelined
 from earmark.features.windows.stored import DIMENSIONS, FULL_SCALE, embeddings
 from earmark.passages.context import kinds_of_recordings
 from earmark.passages.isodata import isodata, nearest
@@ -61,36 +62,65 @@ def is_safe(index: Arrays, tables: Tables) -> bool:
 INDEXER = Indexer("windows", 1, build, needs=("windows",), optional=("voice",), is_safe=is_safe)
 
 
-def seeds(table: Table, index: Arrays, wanted: Flags, vectors: Floats, most_units: int, handicaps: Array) -> Integers:
-    """Windows of the wanted slots, from about `most_units` units, the nearest to any of `vectors` first.
+class WindowShelf(NamedTuple):
+    """What stage 0 reads of one part."""
 
-    `handicaps` are added to the distances of each slot's windows.
+    table: Table
+    inverted: Arrays
+    wanted: Flags
+    handicaps: Array
+    """For each slot, what is added to the distances of its windows."""
+
+    @property
+    def size(self) -> int:
+        """How many windows are wanted."""
+        return int(np.diff(self.table.offsets)[self.wanted].sum())
+
+
+def seeds(shelves: Mapping[int, WindowShelf], vectors: Floats, most_units: int, threads: int = 0) -> Integers:
+    """(part, window) from about `most_units` wanted units of the parts, the nearest to any of `vectors` first."""
+
+    def compared(job: tuple[WindowShelf, tuple[Integers, int]]) -> tuple[Integers, Floats]:
+        (table, _, _, handicaps), (firsts, count) = job
+        likeness = np.empty(len(firsts), np.float32)
+        _compare(read_only(table.rows), firsts, count, np.ascontiguousarray(vectors, np.float32), likeness)
+        added = np.repeat(handicaps.astype(np.float32), np.diff(firsts.searchsorted(table.offsets)))
+        return firsts, embedding_distances(likeness / np.float32(FULL_SCALE)) + added
+
+    jobs = zip(shelves.values(), _shortlists([*shelves.values()], vectors, most_units), strict=True)
+    windows, distances = zip(*pipelined(compared, jobs, threads), strict=True)
+    numbers, order = np.repeat([*shelves], [*map(len, windows)]), np.argsort(np.concatenate(distances))
+    return np.column_stack([numbers[order], np.concatenate(windows)[order]])
+
+
+def _shortlists(shelves: Sequence[WindowShelf], vectors: Floats, most_units: int) -> Iterator[tuple[Integers, int]]:
+    """For each part, the first windows of the runs that are to be compared, in order, and the length of a run.
+
+    The classes of all parts compete, so a part that holds all the sounds of a kind is read as deeply as need be.
     """
-    sizes = np.diff(table.offsets)
-    if 2 * most_units >= sizes[wanted].sum():  # no index is needed, and a small folder's classes may lie anywhere
-        firsts = ranges(table.offsets[:-1][wanted], table.offsets[1:][wanted])[0]
-        counts = np.ones_like(firsts)
-    else:
-        most_postings = most_units * sizes.sum() / sizes[wanted].sum()
-        offsets, order = index["offsets"], np.argsort(-(index["centres"] @ vectors.T).max(axis=1), kind="stable")
-        order = order[: np.diff(offsets)[order].cumsum().searchsorted(most_postings) + 1]
-        firsts = index["postings"][ranges(offsets[order], offsets[order + 1])[0]]
+    if _UNIT_WINDOWS * most_units >= sum(shelf.size for shelf in shelves):  # a small folder's classes may lie anywhere
+        for table, _, wanted, _ in shelves:
+            yield ranges(table.offsets[:-1][wanted], table.offsets[1:][wanted])[0], 1
+        return
+    likeness = [(vectors @ shelf.inverted["centres"].T).max(axis=0) for shelf in shelves]
+    units = np.concatenate([np.diff(one.inverted["offsets"]) * (one.size / len(one.table.rows)) for one in shelves])
+    order = np.argsort(-np.concatenate(likeness), kind="stable")
+    chosen = np.zeros(len(order), bool)
+    chosen[order[: units[order].cumsum().searchsorted(most_units) + 1]] = True
+    for (table, index, wanted, _), own in zip(
+        shelves, np.split(chosen, np.cumsum([*map(len, likeness)])), strict=False
+    ):
+        firsts = index["postings"][ranges(index["offsets"][:-1][own], index["offsets"][1:][own])[0]]
         firsts = np.sort(firsts[firsts < len(table.rows)]).astype(np.int64)
-        firsts = firsts if wanted.all() else firsts[np.repeat(wanted, sizes)[firsts]]
-        counts = np.full_like(firsts, _UNIT_WINDOWS)
-    likeness = np.empty(len(firsts), np.float32)
-    _compare(read_only(table.rows), firsts, counts, np.ascontiguousarray(vectors, np.float32), likeness)
-    counts = np.diff(firsts.searchsorted(table.offsets))
-    distances = embedding_distances(likeness / np.float32(FULL_SCALE)) + np.repeat(handicaps.astype(np.float32), counts)
-    return np.asarray(firsts[np.argsort(distances)])
+        yield firsts[np.repeat(wanted, np.diff(firsts.searchsorted(table.offsets)))], _UNIT_WINDOWS
 
 
 @kernel
-def _compare(rows: Array, firsts: Integers, counts: Integers, vectors: Floats, likeness: Floats) -> None:
+def _compare(rows: Array, firsts: Integers, count: int, vectors: Floats, likeness: Floats) -> None:
     """For each run of windows, the greatest product of any of them with any of `vectors`."""
     for unit in range(len(firsts)):
         best = np.float32(-np.inf)
-        for row in rows[firsts[unit] : firsts[unit] + counts[unit]]:
+        for row in rows[firsts[unit] : firsts[unit] + count]:
             for number in range(len(vectors)):
                 vector, product = vectors[number], np.float32(0)
                 for k in range(DIMENSIONS):

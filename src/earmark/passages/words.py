@@ -28,11 +28,11 @@ _MOST_COST = 8
 _ALONE_COSTS = (2.5, 4.5)  # a passage stands alone under the first, and has speech on both sides over the second
 _ALONE_SHARES = (0.4, 0.8)  # of the best passages: from here the handicap counts, and from here in full
 _FIRST_LOOK = 0.3  # of the handicap counts in choosing those passages
-_JURY = 8
+_BEST_PASSAGES = 8  # show whether the word is said alone
 _POOL, _POOL_STEPS = 120, 2000  # the most passages that are compared with each other, and their steps in all
 _TWIN = 0.7  # of a passage's gap: another that is nearer to it than this is probably the same word
 _OWN_SHARE = 0.25
-_WITNESSES = 10  # further ones are too often wrong
+_WITNESSES = 10  # results that serve as further queries; those after them are too often wrong
 _WITNESS_GAPS = (1.2, 1.5)  # over the threshold: a witness counts in full under the first, and not over the second
 
 
@@ -63,7 +63,7 @@ class WordScorer:
         """
         costs = np.mean([self._pause_costs(clip) for clip in self.target.aligned], axis=0).clip(0, _MOST_COST)
         handicaps = costs / (self.target.steps + 2 * _PAUSE_STEPS)
-        best = np.argsort(gaps + _FIRST_LOOK * handicaps, kind="stable")[:_JURY]
+        best = np.argsort(gaps + _FIRST_LOOK * handicaps, kind="stable")[:_BEST_PASSAGES]
         alone = np.interp(costs[best], _ALONE_COSTS, (1, 0)).mean()
         # The best passage sets the level, so a pause that is a little noisy costs nothing.
         return np.asarray(np.interp(alone, _ALONE_SHARES, (0, 1)) * np.maximum(handicaps - handicaps[best].min(), 0))
@@ -72,18 +72,19 @@ class WordScorer:
         """How much more it costs to align the clip with each passage when it has a pause at both ends."""
         word, found = voice_vectors(clip.tables["voice"]), self.finalists
         pause, slack = np.tile(PAUSE_VECTOR, (_PAUSE_STEPS, 1)), stages.slack_steps(len(word)) + _PAUSE_STEPS
-        costs = np.empty(len(found))
-        for tables, own in by_part(self.parts, found):
-            steps, offsets = ranges(found["start"][own] - slack, found["stop"][own] + slack)
-            first, last = (np.repeat(ends[own], np.diff(offsets)) for ends in (found["origin"], found["end"] - 1))
-            rows = stages.rough_rows(tables, steps.clip(first, last), "voice")
-            rows[(steps < first) | (steps > last)] = PAUSE_VECTOR
-            bare, framed = (
-                len(one) * dtw.locate(one, rows, offsets, slack=slack, weights=_PAUSE_WEIGHTS, squared=True).distances
-                for one in (word, np.vstack([pause, word, pause]))
-            )
-            costs[own] = framed - bare
-        return costs
+        steps, offsets = ranges(found["start"] - slack, found["stop"] + slack)
+        inside = steps.clip(*(np.repeat(ends, np.diff(offsets)) for ends in (found["origin"], found["end"] - 1)))
+        codes = [
+            tables["voice"].take(inside[offsets[own[0]] : offsets[own[-1] + 1]], axis=0)
+            for tables, own in by_part(self.parts, found)
+        ]
+        rows = voice_vectors(np.concatenate(codes))
+        rows[steps != inside] = PAUSE_VECTOR
+        bare, framed = (
+            len(one) * dtw.locate(one, rows, offsets, slack=slack, weights=_PAUSE_WEIGHTS, squared=True).distances
+            for one in (word, np.vstack([pause, word, pause]))
+        )
+        return np.asarray(framed - bare, np.float64)
 
     def _smoothed(self, gaps: Array, midpoints: Array) -> Array:
         """Passages that are far nearer to each other than to the clip share their gaps, which averages out luck."""

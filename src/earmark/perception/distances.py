@@ -48,7 +48,7 @@ _SAME_SOUND = 0.25  # an `embedding` distance beyond which that limit soon stops
 
 _RETAKE_LIMIT = 0.5  # here the discount ends, before a voice's other words, or they would outrank other voices
 _RETAKE_POWER = 4  # steep, so that the discount is nearly whole at half the limit and nearly gone just under it
-_RETAKE_MIX = (0.2, 0.4)  # of `voice` and of the colour: the words must agree, but the colour tells the speaker
+_RETAKE_MIX = (0.2, 0.4)  # of `voice`, for the words, and of the MFCC and PLP distances, for the speaker
 _MOST_THINNING = 2  # a sound that is nearly all pause is not pushed away without bound
 _PAUSE_DB = -22  # under the loudest frame: about the level of the weakest consonants
 _USUALLY_HEARD = 0.65  # the share of speech that is not pause
@@ -117,7 +117,7 @@ def _spoken_rows(stretches: Stretches) -> tuple[Floats, Integers]:
 
 
 def _retake(voice: Floats, colour: Floats, heard: Floats) -> Floats:
-    """`voice`, less a discount for one voice saying one thing. All pauses are alike, so they may not thin it out."""
+    """`voice`, less a discount for one voice saying one thing. Pauses, all alike, must not lower the mean."""
     thinning = np.maximum(_USUALLY_HEARD / heard, 1)
     share = np.minimum((_RETAKE_MIX[0] * voice + _RETAKE_MIX[1] * colour) * thinning / _RETAKE_LIMIT, 1)
     return np.asarray(voice * np.minimum(thinning, _MOST_THINNING) * share**_RETAKE_POWER)

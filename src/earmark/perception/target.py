@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from earmark.arrays import Array, Floats
+from earmark.cores import cached_property
 from earmark.features.blocks import STEP_FRAMES
 from earmark.features.stretches import Stretches
 from earmark.features.windows.stored import DIMENSIONS
@@ -39,7 +39,7 @@ class Target:
     @cached_property
     def aligned(self) -> list[Stretches]:
         """The examples whose frames are compared."""
-        return _spread(self.like, _MOST_ALIGNED)
+        return evenly_chosen(self.like, _MOST_ALIGNED)
 
     def distances(self, embeddings: Floats) -> Floats:
         """The `embedding` distance of each of these from the sound that the examples stand for."""
@@ -62,7 +62,7 @@ class Target:
         like = np.sort(each(self.aligned), axis=0)
         gaps = like[: -(-len(like) // 2)].mean(axis=0)  # a word need only be near the nearer half: voices differ
         if self.unlike:
-            gaps *= rivalry(like[0], each(_spread(self.unlike, 2 * _MOST_ALIGNED)).min(axis=0))
+            gaps *= rivalry(like[0], each(evenly_chosen(self.unlike, 2 * _MOST_ALIGNED)).min(axis=0))
         return np.asarray(gaps)
 
     @cached_property
@@ -71,5 +71,6 @@ class Target:
         return int(np.median([one.lengths[0] for one in self.like])) // STEP_FRAMES
 
 
-def _spread(examples: Sequence[Stretches], most: int) -> list[Stretches]:
+def evenly_chosen(examples: Sequence[Stretches], most: int) -> list[Stretches]:
+    """At most so many, from the first to the last."""
     return [examples[round(number)] for number in np.linspace(0, len(examples) - 1, min(most, len(examples)))]
