@@ -170,7 +170,10 @@ def compare(
         dropped[side] |= faded & (moving_sum(faded, _SYLLABLE_FRAMES) == _SYLLABLE_FRAMES)
 
     is_plain = np.count_nonzero(differing) > _PLAIN_FRAMES
-    residue = null_test(sound.waveform, reference.waveform, alignment, intact & (not is_plain), bit_rate)
+    noisier = int(model.noise[1].sum() > model.noise[0].sum()) if model.noise.any() else coarser or 0
+    residue = null_test(
+        sound.waveform, reference.waveform, alignment, intact & (not is_plain), bit_rate=bit_rate, noisier=noisier
+    )
     differing |= residue.is_sure
     is_doubtful |= bool(residue.is_doubtful.any())
 

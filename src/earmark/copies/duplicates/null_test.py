@@ -49,8 +49,14 @@ class Residue(NamedTuple):
     """1 where that sound seems to be the recording's, -1 where it seems to be the reference's, and otherwise 0."""
 
 
-def null_test(waveform: Array, reference: Array, alignment: Alignment, wanted: Flags, bit_rate: float) -> Residue:
-    """Of the `wanted` frames. Both waveforms are mono, at `WAVEFORM_RATE`. `bit_rate` is the lower of the two."""
+def null_test(
+    waveform: Array, reference: Array, alignment: Alignment, wanted: Flags, *, bit_rate: float, noisier: int
+) -> Residue:
+    """Of the `wanted` frames. Both waveforms are mono, at `WAVEFORM_RATE`. `bit_rate` is the lower of the two.
+
+    `noisier` is 0 for the recording or 1 for the reference. That one is predicted from the other, because a noisy
+    predictor shrinks the fitted filter, which would leave the music's own partials in the residual.
+    """
     least_limit = _LIMITS_DB[int(bit_rate < _STARVED_BIT_RATE)]
     strength, rise = np.zeros((2, len(wanted)))
     if len(waveform) and len(reference) and alignment.tempo == 1 and alignment.pitch == 1:
@@ -61,8 +67,10 @@ def null_test(waveform: Array, reference: Array, alignment: Alignment, wanted: F
             for block in np.array_split(frames, len(frames) // _BLOCK_FRAMES + 1):
                 if len(block) >= _LEAST_FRAMES:
                     spectra = _aligned_spectra(waveform, reference, block, round(np.median(offsets[block]) * _HOP))
-                    strength[block], rise[block] = _ridges(*_matched(*spectra), least_limit)
-    side = np.sign(rise) * (np.abs(rise) > _LEAST_RISE) * (strength > 1)
+                    strength[block], rise[block] = _ridges(
+                        *_matched(spectra[noisier], spectra[1 - noisier]), least_limit
+                    )
+    side = np.sign(-rise if noisier else rise) * (np.abs(rise) > _LEAST_RISE) * (strength > 1)
     return Residue(strength > 1, (strength > _SURE_STRENGTH) & (side != 0), side)
 
 

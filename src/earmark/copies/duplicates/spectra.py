@@ -93,7 +93,7 @@ def measure(chunks: Iterable[Floats], rate: int, pitch: float) -> Spectra:
         mono = downmix(Piece(block, rate))
         count = (len(mono) - 2 * margin) // hop
         power = spectrogram(mono, window, hop, size)[:count]
-        waveform.append(resampler.resample_chunk(mono[margin : margin + count * hop]).astype(np.float16))
+        waveform.append(_half_precision(resampler.resample_chunk(mono[margin : margin + count * hop])))
         levels.append(decibels(power @ bank).astype(np.float16))
         frames = block[:, margin : margin + count * hop].reshape(2, count, hop)
         pieces = frames[:, :, : hop - hop % _TROUGHS_A_FRAME].reshape(2, count, _TROUGHS_A_FRAME, -1)
@@ -112,7 +112,7 @@ def measure(chunks: Iterable[Floats], rate: int, pitch: float) -> Spectra:
     cells *= scale / (len(joined) * hertz[1])
     floors = (floor + 10 * np.log10((edges[2:] - edges[:-2]) / 2)).astype(np.float32)
     densities = np.maximum(10 * np.log10(cells + 1e-30), floor).astype(np.float32)
-    waveform.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True).astype(np.float16))
+    waveform.append(_half_precision(resampler.resample_chunk(np.zeros(0, np.float32), last=True)))
     return Spectra(
         levels=joined,
         floors=floors,
@@ -152,6 +152,12 @@ def _blocks(chunks: Iterable[Floats], hop: int, margin: int) -> Iterator[Floats]
             yield samples[:, : (count - 1) * hop + 2 * margin]
             held = [samples[:, (count - 1) * hop :]]
     yield np.ascontiguousarray(np.concatenate([*held, np.repeat(held[-1][:, -1:], margin + hop - 1, axis=1)], axis=1))
+
+
+def _half_precision(samples: Floats) -> Array:
+    """The rounding error is 66 dB down. A file of floats may be scaled beyond the type's range."""
+    most = np.finfo(np.float16).max
+    return np.asarray(samples.clip(-most, most), np.float16)
 
 
 def _clipped(frames: Floats) -> Flags:
