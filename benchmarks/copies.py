@@ -31,7 +31,7 @@ def _excerpts(seconds: float, count: int) -> Iterator[tuple[Path, float, np.ndar
     """From random places in `identify`'s recordings that are no pause, at the trials' rate."""
     random = np.random.default_rng(0)
     for path in random.choice(audio_files(identify.prepare(Material()) / "recordings"), count):
-        at, sound = identify.excerpt(read(path, start=5, end=25, rate=support.RATE), 10, random)
+        at, sound = identify.excerpt(read(path, end=25, rate=support.RATE)[5 * support.RATE :], 10, random)
         length = round(seconds * support.RATE)
         starts = random.permutation(len(sound) - length + 1)
         start = next(start for start in starts if rms(sound[start : start + length]) > rms(sound) / 4)

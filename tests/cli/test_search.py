@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 import earmark
+from earmark.library import batches
 from tests.sounds import RATE, cut, music, noise, write
 
 SONG = music(75, seed=1)
@@ -169,3 +170,20 @@ def test_a_folder_without_audio_is_an_error(search, tmp_path):
     result = search(tmp_path)
     assert result.exit_code == 2
     assert f"{tmp_path}: there is no audio file in this folder" in result.stderr
+
+
+def test_many_clips_are_searched_in_worker_processes_with_the_same_results_and_errors(search, monkeypatch):
+    clips = ["=clip.wav", "noise.wav", "broken.mp3", "=clip.wav", "silence.wav", "=clip.wav"]
+    expected, here, search_here = search(*clips, "--same", "--json"), [], earmark.Library.search
+
+    def counted(library, clip, **options):
+        here.append(clip)
+        return search_here(library, clip, **options)
+
+    monkeypatch.setattr(batches, "_LEAST_CLIPS_PER_CORE", 1)
+    monkeypatch.setattr(batches, "core_count", lambda: 2)
+    monkeypatch.setattr(earmark.Library, "search", counted)
+    result = search(*clips, "--same", "--json")
+    assert len(lines(result)) == 3
+    assert (result.stdout, result.stderr, result.exit_code) == (expected.stdout, expected.stderr, expected.exit_code)
+    assert len(here) == 3  # the first, and the two that fail

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
@@ -170,13 +170,18 @@ def _search(
     library: Library, questions: Sequence[_Question], settings: dict[str, Any], *, explain: bool, in_table: bool
 ) -> Batches:
     stages: list[list[Stage]] = [[] for _ in questions]
+    search: Callable[..., Matches] = library.search
+    if settings["same"] and len(questions) > 1 and not explain:
+        from earmark.library.batches import batch_search
+
+        search = click.get_current_context().with_resource(batch_search(library, len(questions)))
 
     def work(number: int) -> Matches:
         label, like, unlike, text = questions[number]
         clips = [sys.stdin.buffer if clip == STDIN else clip for clip in like]
         told = stages[number].append if explain else None
         with hinting("To find where these words are spoken, use --say {0}. For a kind of sound, use --describe {0}"):
-            return library.search(*clips, unlike=unlike, name=label, explain=told, **(settings | text))
+            return search(*clips, unlike=unlike, name=label, explain=told, **(settings | text))
 
     for number, matches in each_query(range(len(questions)), work):
         name = questions[number].label or " + ".join(map(str, questions[number].like))
