@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import earmark
-from earmark.library import batches
+from earmark.library import copy_workers
 from tests.sounds import RATE, cut, music, noise, write
 
 SONG = music(75, seed=1)
@@ -180,8 +180,8 @@ def test_many_clips_are_searched_in_worker_processes_with_the_same_results_and_e
         here.append(clip)
         return search_here(library, clip, **options)
 
-    monkeypatch.setattr(batches, "_LEAST_CLIPS_PER_CORE", 1)
-    monkeypatch.setattr(batches, "core_count", lambda: 2)
+    monkeypatch.setattr(copy_workers, "_LEAST_CLIPS_PER_CORE", 1)
+    monkeypatch.setattr(copy_workers, "core_count", lambda: 2)
     monkeypatch.setattr(earmark.Library, "search", counted)
     result = search(*clips, "--same", "--json")
     assert len(lines(result)) == 3

@@ -10,7 +10,6 @@ import pytest
 from scipy import signal
 
 from earmark.analysis import analyse
-from earmark.copies import scanner as scanning
 from earmark.copies import sweeps
 from earmark.copies.chains import Chain
 from earmark.copies.scanner import LIVE, Scanner, find_copies
@@ -325,7 +324,7 @@ def test_a_cut_gives_a_range_on_each_side_of_it(songs):
     assert [edges(copy) for copy in found] == [near(2, 14, 0, 12, within=0.25), near(19, 30, 12, 23, within=0.25)]
 
 
-def test_a_long_clip_is_searched_on_other_threads_with_the_same_result(songs, monkeypatch):
+def test_a_long_clip_is_searched_on_other_threads_with_the_same_result(songs):
     show, threads = np.concatenate([music(25, seed=20), SONGS[1], faster(SONGS[2], 1.2), music(25, seed=21)]), set()
 
     def sweep_window(*given, **options):
@@ -334,9 +333,9 @@ def test_a_long_clip_is_searched_on_other_threads_with_the_same_result(songs, mo
 
     def scanned(**options):
         threads.clear()
-        return [copy for found, _ in Scanner([songs]).scan([show.astype(np.float32)], **options) for copy in found]
+        scanner = Scanner([songs], sweeper=sweep_window)
+        return [copy for found, _ in scanner.scan([show.astype(np.float32)], **options) for copy in found]
 
-    monkeypatch.setattr(scanning, "sweep_window", sweep_window)
     in_turn = scanned(live=True)
     assert threads == {threading.current_thread()}
     assert [copy.recording for copy in in_turn] == [1, 2]

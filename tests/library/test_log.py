@@ -6,6 +6,7 @@ import pytest
 
 import earmark
 from earmark.errors import AudioError
+from earmark.library import copy_workers
 from earmark.library.clocks import NamePattern, WallClock, later
 from earmark.library.log import totals
 from tests.library.test_copies import Radio
@@ -45,6 +46,23 @@ def rows(airings):
 
 def test_each_airing_is_one_row_of_the_right_version_and_the_bed_is_none(library):
     assert rows(library.log((SHOW, RATE))) == LOG
+
+
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_a_long_programme_is_swept_in_workers_unless_they_see_another_library(library, monkeypatch, is_changed):
+    expected, swept_here, sweep_here = list(library.log((SHOW, RATE))), [], copy_workers.sweep_window
+
+    def counted(window, parts, deep):
+        swept_here.append(window.start)
+        return sweep_here(window, parts, deep=deep)
+
+    monkeypatch.setattr(copy_workers, "_LEAST_PROGRAMME_SECONDS", 5)
+    monkeypatch.setattr(copy_workers, "core_count", lambda: 2)
+    monkeypatch.setattr(copy_workers, "sweep_window", counted)
+    if is_changed:
+        monkeypatch.setattr(copy_workers, "_identity", lambda part: (0, 0))
+    assert list(library.log((SHOW, RATE))) == expected
+    assert len(swept_here) == (9 if is_changed else 1)
 
 
 def test_a_stream_gives_the_same_rows_soon_after_each_ends_with_the_wall_clock(library):

@@ -172,7 +172,7 @@ def _search(
     stages: list[list[Stage]] = [[] for _ in questions]
     search: Callable[..., Matches] = library.search
     if settings["same"] and len(questions) > 1 and not explain:
-        from earmark.library.batches import batch_search
+        from earmark.library.copy_workers import batch_search
 
         search = click.get_current_context().with_resource(batch_search(library, len(questions)))
 

@@ -10,9 +10,9 @@ The sweeps of a window depend on no other window, so those of a long clip run ah
 import itertools
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from earmark.copies import clips
 from earmark.copies.audibility import ClipHistory, Hearing
 from earmark.copies.chains import Chain, ChainBuckets, Segment, recording_time
 from earmark.copies.evidence import EVIDENCE, FIRST
-from earmark.copies.peaks import RANK, SECONDS, Peaks
+from earmark.copies.peaks import RANK, SECONDS
 from earmark.copies.stored import STORED_RANK
 from earmark.copies.sweeps import Detection, Window, sweep_window
 from earmark.cores import core_count, pipelined
@@ -91,11 +91,14 @@ class Copy:
         return min(inside, 1.0) * (1 - self.hearing.missing_share)
 
 
+Sweeper: TypeAlias = Callable[..., list[Detection]]
+"""Does what `sweep_window` does."""
+
+
 class _Turn(NamedTuple):
     """A window that is still to be searched."""
 
-    contents: tuple[Peaks, float, float, Floats, Floats]
-    """The arguments of `Window`."""
+    window: Window
     deep: bool
     heard_seconds: float
     """How much of the clip had arrived when it was cut."""
@@ -105,8 +108,8 @@ class _Turn(NamedTuple):
 class Scanner:
     """Takes a clip's peaks in order of time, and yields its copies. Memory does not grow with the clip's length."""
 
-    def __init__(self, parts: Sequence[Part], windowing: Windowing = WHOLE) -> None:
-        self.parts, self._windowing = parts, windowing
+    def __init__(self, parts: Sequence[Part], windowing: Windowing = WHOLE, sweeper: Sweeper = sweep_window) -> None:
+        self.parts, self._windowing, self._sweeper = parts, windowing, sweeper
         self._history, self.scanned = ClipHistory(), 0.0
         self._windows: deque[Window] = deque(maxlen=_HELD_WINDOWS)
         self._cut_until = self._next_deep = 0.0
@@ -132,13 +135,13 @@ class Scanner:
         threads = 0 if live or _is_last(first) else min(core_count(), _MOST_THREADS)
         analysed = pipelined(_analysed, itertools.chain([first], pending), threads)
         turns = (turn for tables, until, last in analysed for turn in self._cut(tables, until, last=last))
-        for turn, window, found in pipelined(self._sweep, turns, threads):
-            yield list(self._advance(window, found, last=turn.is_last)), turn.heard_seconds
+        for turn, found in pipelined(self._sweep, turns, threads):
+            yield list(self._advance(turn.window, found, last=turn.is_last)), turn.heard_seconds
 
     def feed(self, tables: Arrays, until: float, *, last: bool = False) -> Iterator[Copy]:
         """Take the clip's rows (see `clips.rows`) up to second `until`, and yield the copies that have ended."""
-        for turn, window, found in map(self._sweep, self._cut(tables, until, last=last)):
-            yield from self._advance(window, found, last=turn.is_last)
+        for turn, found in map(self._sweep, self._cut(tables, until, last=last)):
+            yield from self._advance(turn.window, found, last=turn.is_last)
 
     def _cut(self, tables: Arrays, until: float, *, last: bool) -> Iterator[_Turn]:
         """Add rows to the history, and yield the windows that they complete."""
@@ -150,11 +153,11 @@ class Scanner:
             if deep := start >= self._next_deep or is_last:
                 self._next_deep = end + length * (end > _ALL_DEEP_SECONDS)
             peaks, envelopes = self._history.between(start, end), self._history.envelopes_between(start, end)
-            yield _Turn((peaks.copy(), start, end, tables["clip_cepstra"], envelopes.copy()), deep, until, is_last)
+            window = Window(peaks.copy(), start, end, tables["clip_cepstra"], envelopes.copy())
+            yield _Turn(window, deep, until, is_last)
 
-    def _sweep(self, turn: _Turn) -> tuple[_Turn, Window, list[Detection]]:
-        window = Window(*turn.contents)
-        return turn, window, sweep_window(window, [part for part in self.parts if part.wanted.any()], deep=turn.deep)
+    def _sweep(self, turn: _Turn) -> tuple[_Turn, list[Detection]]:
+        return turn, self._sweeper(turn.window, [part for part in self.parts if part.wanted.any()], deep=turn.deep)
 
     def _advance(self, window: Window, found: list[Detection], *, last: bool) -> Iterator[Copy]:
         """Take the next window and its detections, and yield the copies that have ended."""

@@ -17,7 +17,7 @@ from earmark.copies.landmarks import Landmarks
 from earmark.copies.peaks import Peaks
 from earmark.copies.short import compare_frames
 from earmark.copies.votes import OFFSET, PITCH, TEMPO, Sweep, candidates
-from earmark.cores import core_count, pipelined
+from earmark.cores import cached_property, core_count, pipelined
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 
@@ -100,7 +100,12 @@ class Window:
         self, peaks: Peaks, start: float, end: float, cepstra: Floats, envelopes: Floats = NO_ENVELOPES
     ) -> None:
         self.peaks, self.start, self.end, self.cepstra = peaks, start, end, cepstra
-        self._grid, self._envelopes = PeakGrid(peaks, start, end), envelopes
+        self._envelopes = envelopes
+
+    @cached_property
+    def _grid(self) -> PeakGrid:
+        """Made at its first use, so that a window is small to send to another process."""
+        return PeakGrid(self.peaks, self.start, self.end)
 
     def segments(
         self, part: Part, slots: Array, lines: Array, spans: Array | None = None, *, free: bool = False

@@ -15,10 +15,12 @@ from earmark.arrays import read_only
 from earmark.audio import Clip, PathName
 from earmark.copies.airings import LIVE_LOG, find_airings, is_complete
 from earmark.copies.scanner import WHOLE, Copy, Scanner
+from earmark.copies.sweeps import sweep_window
 from earmark.errors import AudioError
 from earmark.features.blocks import BLOCK_FRAMES, HOP_SECONDS
 from earmark.library.clocks import later
 from earmark.library.copies import as_match, copy_parts
+from earmark.library.copy_workers import programme_sweeper
 from earmark.library.damage import naming_damage
 from earmark.library.programmes import ProgrammeReader
 from earmark.library.results import Match
@@ -69,12 +71,12 @@ def log(
 
 def _airings(store: Store, reader: ProgrammeReader, clips: Sequence[Clip], under: PathName | None) -> Iterator[Airing]:
     windowing, frames = (LIVE_LOG, round(LIVE_LOG.hop_seconds / HOP_SECONDS)) if reader.live else (WHOLE, BLOCK_FRAMES)
-    with naming_damage(store):
+    with naming_damage(store), programme_sweeper(store.path) as sweeper:
         snapshot = store.snapshot()
         indexed = (snapshot.recording_at(clip) for clip in clips if isinstance(clip, str | os.PathLike))
         own = [recording.id for recording in indexed if recording]
         for chunks in reader.programmes():
-            scanner = Scanner(_spots(snapshot, under, own), windowing)
+            scanner = Scanner(_spots(snapshot, under, own), windowing, sweep_window if reader.live else sweeper)
             for copies in find_airings(scanner, chunks, frames, live=reader.live):
                 recordings = snapshot.recordings({copy.recording for copy in copies}) if copies else {}
                 for copy in copies:
