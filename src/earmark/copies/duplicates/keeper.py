@@ -25,6 +25,7 @@ _EFFICIENCY = {"opus": 1.6, "aac": 1.3, "vorbis": 1.3, "mp2": 0.75, "ac3": 0.75}
 _CLEARLY = 1.15  # times the other's bit rate
 # Under this for each channel, and of the other's rate, encoders leave holes.
 _STARVED_BITS, _STARVED_SHARE = 72_000, 0.75
+_POOR_BITS = 50_000  # for each channel. Under this, an encoder's losses can be heard in nearly any music.
 # Where two differ, the one that is louder so much more often has another part over it. Less may be an encoder's slip.
 _ADDED_RATIO, _LEAST_ADDED_DB = 3.0, 2.0
 # An encoder or clipping may take this much from a version, in all and for each frame that differs. The intact version
@@ -124,6 +125,8 @@ def shortcoming(comparison: Differences, own: Encoding, reference: Encoding) -> 
             return lack
         if comparison.own.has_finer_detail:
             return "has lost detail in coding"
+    if coarser((own, reference)) == 1 and reference.capacity < _POOR_BITS * reference.channels:
+        return "has a much lower bit rate"
     return _narrower_stereo(rivals)
 
 
