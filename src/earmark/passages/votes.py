@@ -170,11 +170,14 @@ def _vote(
                     pairs[at] = pair if pair < FULL_VOTE else FULL_VOTE
                 lists[voter, rank, 0] += read
             so_far = pairs[shift:]
+            if shift > 1:  # a loop that read `best` under another name would not vectorise
+                for i in range(len(totals)):
+                    best[i] = so_far[i]
+                so_far = best
             for gap in range(1, shift):  # C3
                 early, late, weight = pairs[shift - gap :], pairs[shift + gap :], shift_weights[gap]
                 for i in range(len(totals)):
-                    best[i] = _with_shift(so_far[i], early[i], late[i], weight)
-                so_far = best
+                    best[i] = _with_shift(best[i], early[i], late[i], weight)
             late, weight = pairs[2 * shift :], shift_weights[shift]  # the greatest shift, in one pass with the sum
             for i in range(len(totals)):
                 totals[i] += _with_shift(so_far[i], pairs[i], late[i], weight)
