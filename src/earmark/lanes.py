@@ -1,4 +1,4 @@
-"""SIMD vectors for the two kernels that a compiler cannot vectorise well: the networks' layers, and the FFT.
+"""SIMD vectors for the kernels that a compiler cannot vectorise well: the networks' layers, the FFT and DTW's costs.
 
 A `Lanes` value is `LANES` float32 numbers in one register, with `+`, `-` and `*`. It exists only inside a kernel. The
 code is plain LLVM IR, so it compiles for any processor. Arrays are contiguous float32, and places count their elements

@@ -2,8 +2,10 @@
 
 import io
 import struct
+import zlib
 from fractions import Fraction
 from functools import cache
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -102,6 +104,30 @@ def with_gaps(sounds, rate=RATE, container="matroska", **muxing):
 
 def mp3(sound, rate=44100, **options):
     return encoded(sound, rate, "mp3", "libmp3lame", **options)
+
+
+def repaged(ogg):
+    """Each page of sound takes the first segment of the next, so that packets span pages, as older encoders wrote."""
+    pages, at = [], 0
+    while at < len(ogg):
+        body = at + 27 + ogg[at + 26]
+        lacing = ogg[at + 27 : body]
+        pages.append([bytearray(ogg[at : at + 26]), lacing, ogg[body : (at := body + sum(lacing))]])
+    for page, following in pairwise(pages[2:]):
+        if following[1][0] == 255:
+            page[1:] = page[1] + following[1][:1], page[2] + following[2][:255]
+            following[1:] = following[1][1:], following[2][255:]
+            following[0][5] |= 1  # continued
+
+    def mirrored(data):
+        return np.packbits(np.unpackbits(np.frombuffer(data, np.uint8)), bitorder="little").tobytes()
+
+    def checked(head, lacing, body):
+        rest = bytes([len(lacing)]) + lacing + body
+        checksum = zlib.crc32(mirrored(head[:22] + bytes(4) + rest), 0xFFFFFFFF) ^ 0xFFFFFFFF
+        return head[:22] + mirrored(checksum.to_bytes(4, "big")) + rest
+
+    return b"".join(checked(*page) for page in pages)
 
 
 def ruined(data, share=0.05, at=0.3, filler=None):

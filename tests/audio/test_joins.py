@@ -14,7 +14,7 @@ from earmark.audio.headers import shows_a_join
 from earmark.audio.joins import ProgramFinder
 from earmark.errors import AudioError
 from earmark.features.blocks import blocks
-from tests.audio.files import encoded, in_channel, mp3, piece, place_of, plain, transport_stream
+from tests.audio.files import encoded, in_channel, mp3, piece, place_of, plain, repaged, transport_stream
 from tests.sounds import cut, tone
 
 SECONDS = 5
@@ -128,6 +128,15 @@ def test_flac_files_of_one_length_show_their_joins(count):
 def test_a_seek_lands_in_place_after_aac_has_changed_its_rate(container):
     file = io.BytesIO(b"".join(encoded(song(n, rate), rate, container, "aac") for n, rate in enumerate([48000, 22050])))
     assert place_of(read(file, start=8, end=9), read(file))[0] == pytest.approx(8, abs=0.03)
+
+
+def test_a_seek_lands_in_place_on_ogg_pages_that_begin_inside_a_packet():
+    sound = np.random.default_rng(0).normal(0, 0.1, (12 * 44100, 2))
+    file = io.BytesIO(repaged(plain(sound, 44100, "OGG")))
+    whole = read(file)
+    assert len(whole) == 12 * RATE
+    for start in range(4, 10):
+        assert place_of(read(file, start=start, end=start + 1), whole)[0] == pytest.approx(start, abs=0.004)
 
 
 @pytest.mark.parametrize("second", [vorbis, lambda n: encoded(song(n), RATE, "adts", "aac")], ids=["ogg", "aac"])

@@ -53,9 +53,9 @@ def before(tmp_path, analysed):
 def extractors_run(monkeypatch):
     names = set()
 
-    def analyse(chunks, extractors, treble=None):
+    def analyse(chunks, extractors, treble=None, **options):
         names.update(extractor.name for extractor in extractors)
-        return analysis.analyse(chunks, extractors, treble)
+        return analysis.analyse(chunks, extractors, treble, **options)
 
     monkeypatch.setattr(worker, "analyse", analyse)
     return names

@@ -24,6 +24,7 @@ from earmark.audio.timeline import (
     adts_seconds,
     bookmarks,
     holds_tag,
+    restamped_page,
 )
 
 # A playlist names files and addresses. With no protocol allowed, FFmpeg can open none of them.
@@ -97,6 +98,7 @@ class LinkReader:
         self._clock = Clock(self._format, self.stated_seconds, live=live)
         self._clock.now = self._offset
         self._byte_clock = ByteClock(self._format, feed.peek if feed.seekable() else None)
+        self._has_landed_in_ogg = False
         self._damage: list[tuple[float, float]] = []
         self._failure, self._frame_seconds = "it holds no sound", 0.0
         self.reached: int | None = None
@@ -228,7 +230,13 @@ class LinkReader:
         """Ending with the empty one that flushes the decoder."""
         for _ in range(_MOST_FAILED_READS):
             try:
-                yield from self._container.demux(self._stream)
+                packets = self._container.demux(self._stream)
+                for packet in packets:
+                    if self._has_landed_in_ogg:
+                        self._has_landed_in_ogg = False
+                        yield from restamped_page(packet, packets)
+                    else:
+                        yield packet
                 break
             except av.FFmpegError as error:
                 self._failure = _cause(error)
@@ -258,6 +266,7 @@ class LinkReader:
         with suppress(av.FFmpegError, OverflowError):
             if steady and (stamp := self._clock.stamp_at(seconds)) is not None:
                 self._container.seek(int(stamp / self._tick), stream=self._stream)
+                self._has_landed_in_ogg = self._format == "ogg"
                 return "landing"
             if earlier := [mark for mark in self._bookmarks.copy().values() if mark.seconds < seconds - 1]:
                 mark = max(earlier)

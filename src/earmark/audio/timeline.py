@@ -1,7 +1,7 @@
 """Keeping time through damage. Lost sound becomes silence of the same length, so what follows stays in place."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -137,6 +137,22 @@ class Bookmark(NamedTuple):
 def bookmarks(file: Hashable) -> dict[int, Bookmark]:
     """Those that this process has left in a file as it counted packets, so that a second visit is quick."""
     return {}
+
+
+def restamped_page(first: Packet, later: Iterator[Packet]) -> list[Packet]:
+    """The packets of the Ogg page at which a seek has landed, and the first of the next page.
+
+    FFmpeg stamps a page too late if it begins with the rest of a packet. So the stamps are counted back from the next.
+    """
+    page = [first]
+    for packet in later:
+        page.append(packet)
+        if packet.pos != first.pos:
+            break
+    if (stamp := page[-1].pts) is not None:
+        for packet in reversed(page[:-1]):
+            packet.pts = packet.dts = stamp = stamp - (packet.duration or 0)
+    return page
 
 
 def adts_seconds(packet: Packet) -> float:
