@@ -12,6 +12,10 @@ Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 Arrays: TypeAlias = Mapping[str, Array]
 
+# Analyses and searches make and free arrays of a few megabytes. glibc would hand each back to the system, and the page
+# faults would take a sixth of the time. Once it has freed a block this large, it keeps smaller ones for reuse.
+np.empty(31 << 20, np.uint8)
+
 
 def read_only(array: Array) -> Array:
     """In C order and not writable, as from a file: Numba compiles a kernel again for any other kind of array."""

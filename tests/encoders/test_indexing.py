@@ -192,12 +192,12 @@ print(*{{"torch", "transformers", "huggingface_hub", "piper", "onnxruntime", "te
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"
 
 
-def test_the_methods_of_the_paper_load_no_encoder(tmp_path, analysed, install, caplog):
+def test_the_methods_of_the_paper_load_no_encoder(tmp_path, analysed, install, caplog, run):
     fill(tmp_path / "audio", 4)
     Library().add(tmp_path / "audio", encoder="bands")
     install()
     (clip,) = fill(tmp_path / "clips", 1, first=50)
     assert len(Library().similar(clip, method="wmfcc")) == 4
-    assert "not installed" not in caplog.text
+    assert "not installed" not in run("similar", clip, "--method", "wmfcc").stderr + caplog.text
     Library().similar(clip)
     assert "not installed" in caplog.text

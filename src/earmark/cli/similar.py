@@ -83,12 +83,13 @@ def command(
         queries = [*(_Sought(file, [file]) for file in examples), *queries]
     queries = queries or [_Sought(" + ".join(files), examples)]
     library = Library(library_path)
-    away = [library.summarise(file) for file in clip_files(unlike)]
+    summarise = partial(library.summarise, method=settings["method"])
+    away = [summarise(file) for file in clip_files(unlike)]
 
     def work(query: _Sought) -> list[Neighbour]:
         name, clips, text = query
         with hinting("To find what fits these words, use --describe {0}"):
-            nearest = partial(library.similar, *map(library.summarise, clips), unlike=away, describe=text, **settings)
+            nearest = partial(library.similar, *map(summarise, clips), unlike=away, describe=text, **settings)
         neighbours = playlist_neighbours(library, clips, nearest, top) if playlist else nearest(top=top)
         return [replace(neighbour, query=name) for neighbour in neighbours]
 

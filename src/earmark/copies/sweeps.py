@@ -88,10 +88,6 @@ _PLACE_SECONDS = 0.5  # detections that are closer than this in a recording are 
 _APART_SECONDS = 30  # places that are closer count once towards a crowd, or every looped track would be one
 _cores = cache(core_count)  # it reads files, and every sweep asks
 
-# Each sweep makes and frees arrays of about a megabyte. glibc would hand them back to the system each time, and the
-# page faults took a sixth of a search. It keeps memory for reuse up to twice the largest block that was ever freed.
-np.empty(16 << 20, np.uint8)
-
 
 class Window:
     """The peaks of a clip from second `start` to second `end`. `cepstra` is empty unless the whole clip is short."""

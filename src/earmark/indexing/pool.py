@@ -36,8 +36,6 @@ _START = (
 )
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 _MODEL_THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")  # those that PyTorch reads
-# glibc would hand each block's arrays back to the system and fault them in again, at a tenth of the whole cost.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 _FAULTS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
 _WINDOWS_FAULTS = {
     0xC0000005: "access violation",
@@ -71,7 +69,7 @@ class _Worker:
         command = [sys.executable, "-P", "-c", _START, json.dumps(list(map(str, sys.path)))]
         pipe, threads = subprocess.PIPE, _ONE_THREAD | dict.fromkeys(_MODEL_THREADS, str(model_threads))
         self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=self._errors, env=os.environ | threads | _KEEP_MEMORY
+            command, stdin=pipe, stdout=pipe, stderr=self._errors, env=os.environ | threads
         )
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
