@@ -1,7 +1,8 @@
 """Hours of music and speech to fill a large library with. None of it is in any trial of the default `Material`.
 
-There are about 15 real hours. They are played at other speeds to make 45, and the analyses of those are altered to
-make any number more.
+There are 8 real hours of music and 9.5 of speech. They are played at other speeds to make 45, and the analyses of those
+are altered to make any number more. An altered hour comes about as near to an everyday sound as a real one does, but
+holds only a third or a quarter as many close matches for a spoken word.
 """
 
 from collections.abc import Iterator

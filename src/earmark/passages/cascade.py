@@ -32,6 +32,7 @@ Report = Callable[[str, int | None, int], None]
 # The embedding has most of a model's weight, so stage 3 changes the order of events little.
 _SPARE_EVENTS = 20  # that it sees, beyond those that are asked for
 _PROPOSED_A_FINALIST = 4  # a window foretells its whole event less well
+_PROPOSED_STEPS = 130_000  # bounds the further events of a large library: a thousand for a clip of 5 s
 # Examples that propose places, times the library's hours. Among 1,000 hours, two find as much as five do.
 _EXAMPLE_HOURS, _LEAST_EXAMPLES = 1000, 2
 
@@ -125,7 +126,8 @@ class Search:
         parts, encoded = [part.having(*self.model.needs) for part in self.parts], self.encoded()
         depth = search_depth(parts)
         most = self.cascade.finalists or max(self.top + round(_SPARE_EVENTS * depth), POOL if encoded else 0)
-        count = self.cascade.candidates or round(_PROPOSED_A_FINALIST * depth * most)
+        least = _PROPOSED_A_FINALIST * most
+        count = self.cascade.candidates or max(min(round(least * depth), _PROPOSED_STEPS // self.target.steps), least)
         proposer = EventProposer(parts, self.target, self.taken, encoded, depth)
         followers, events = proposer.propose(followers, count)
         best = events[np.argsort(events["distance"], kind="stable")[:most]]
