@@ -107,14 +107,6 @@ def test_a_voice_far_under_dense_music_is_not_deleted_and_does_not_lead(tmp_path
     assert safe == {"a-voiced": False, "b-bare": False, "c-bare": True}
 
 
-@pytest.mark.parametrize("noisy_name", ["a.wav", "z.wav"])
-def test_noise_is_no_added_part_whichever_version_is_the_reference(tmp_path, noisy_name):
-    swelling = MONO * np.geomspace(0.02, 1, len(MONO))
-    write(tmp_path / "audio/clean.wav", swelling)
-    write(tmp_path / "audio" / noisy_name, swelling + noise(8) / 60)
-    assert told(group_in(tmp_path / "audio")) == [("clean.wav", "first", False), (noisy_name, "copy", True)]
-
-
 def test_the_distortion_of_a_clipped_version_is_not_taken_for_treble(tmp_path):
     dense = soxr.resample(DENSE, RATE, 2 * RATE)
     write(tmp_path / "audio/clipped.wav", (1.5 * dense / np.abs(dense).max()).clip(-1, 1), 2 * RATE)

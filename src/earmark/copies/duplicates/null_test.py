@@ -26,6 +26,7 @@ _PARTIAL, _NOTE, _ACROSS, _ALONG, _AROUND = (3, 2), (5, 9), (3, 17), (61, 3), (9
 _LOG_BIAS_DB = 2.5  # the mean of the logarithm of a noise's power is this far under the logarithm of its mean
 _GAIN_ERROR_DB = -20.0  # relative to a partial: what a compressor or an encoder's step size may leave of it
 _MOST_FILTER_DB, _EDGE_BINS = 15.0, 17  # a bin that is so much weaker in one was cut off, and the filter's edge leaks
+_OUTLIER_WEIGHT = 300.0  # a cell whose residual is 25 dB under its power counts half in the second fit
 _INAUDIBLE_DB = -50.0  # relative to the frame's mean
 _RIDGE_DB = 11.0  # over the expected residual, which noise seldom reaches
 _WORD_FRAMES, _PHRASE_FRAMES = 15, 61  # the ridges are averaged over the first, and the rise over the second
@@ -92,11 +93,18 @@ def _aligned_spectra(waveform: Array, reference: Array, frames: Array, lag: int)
 def _matched(ours: Array, theirs: Array) -> tuple[Array, Array]:
     """The bins that both have, with `theirs` brought nearest to `ours` by a fixed filter and a gain for each frame.
 
-    Each cell is weighted by the inverse of the power around it, so that the loudest notes do not decide alone.
+    Each cell is weighted by the inverse of the power around it, so that the loudest notes do not decide alone. A
+    second pass gives little weight to the cells that the first could not explain, such as those of an added part.
     """
     powers = np.stack([_power(ours), _power(theirs)])
-    weights = 1 / (_mean(powers.sum(axis=0), _NOTE) + 1e-4 * powers.mean() + 1e-20)
-    theirs = theirs * (weights * ours * theirs.conj()).sum(axis=0) / ((weights * powers[1]).sum(axis=0) + 1e-20)
+    around = _mean(powers.sum(axis=0), _NOTE) + 1e-4 * powers.mean() + 1e-20
+
+    def filtered(weights: Floats) -> Array:
+        response = (weights * ours * theirs.conj()).sum(axis=0) / ((weights * powers[1]).sum(axis=0) + 1e-20)
+        return np.asarray(theirs * response)
+
+    weights = 1 / (around + _OUTLIER_WEIGHT * _mean(_power(ours - filtered(1 / around)), _NOTE))
+    theirs = filtered(weights)
     gains = (weights * (ours * theirs.conj()).real).sum(axis=1) / ((weights * _power(theirs)).sum(axis=1) + 1e-20)
     means = decibels(powers.mean(axis=1))
     tilt, weaker = means[0] - means[1], means.min(axis=0)
