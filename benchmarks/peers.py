@@ -1,8 +1,10 @@
-"""Other tools, each at its best, to be timed beside earmark. They come with `pip install ".[peers]"`."""
+"""Other tools, each at its best, to be measured beside earmark. They come with `pip install ".[peers]"`."""
 
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import librosa
@@ -17,17 +19,22 @@ _AUDFPRINT = Path(sys.executable).with_name("audfprint")
 _SMILE = opensmile.Smile(opensmile.FeatureSet.emobase, opensmile.FeatureLevel.LowLevelDescriptors)
 
 
-def audfprint_index(recordings: Sequence[Path], database: Path) -> None:
-    command = [_AUDFPRINT, "--dbase", database, "--ncores", str(core_count()), "new", *recordings]
+def audfprint_index(recordings: Sequence[Path], database: Path, *options: str) -> None:
+    command = [_AUDFPRINT, *options, "--dbase", database, "--ncores", str(core_count()), "new", *recordings]
     subprocess.run(command, check=True, capture_output=True)
 
 
-def audfprint_match(clips: Sequence[Path], database: Path) -> None:
-    """One process a core, which is faster than its own `--ncores`."""
-    commands = [[_AUDFPRINT, "--dbase", database, "match", *clips[n :: core_count()]] for n in range(core_count())]
-    running = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for command in commands]
-    if any([process.wait() for process in running]):  # noqa: C419 (wait for all of them)
-        raise SystemExit("audfprint failed")
+def audfprint_match(clips: Sequence[Path], database: Path, *options: str) -> dict[str, str]:
+    """The recording found for each clip's name. One process a core, which is faster than its own `--ncores`."""
+
+    def match(some: Sequence[Path]) -> str:
+        command = [_AUDFPRINT, *options, "--verbose", "--dbase", database, "match", *some]  # else it prints no result
+        return subprocess.run(command, check=True, capture_output=True, text=True).stderr
+
+    with ThreadPoolExecutor(core_count()) as pool:
+        log = "".join(pool.map(match, [clips[n :: core_count()] for n in range(core_count())]))
+    found = re.findall(r"Matched (.+) [\d.]+ sec \d+ raw hashes as (.+) at +-?[\d.]+ s", log)
+    return {Path(clip).name: recording for clip, recording in found}
 
 
 def opensmile_features(sound: Floats) -> None:

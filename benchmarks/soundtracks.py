@@ -30,21 +30,23 @@ SECONDS = 30
 DEPTHS = (1, 3, 5, 10)
 
 
-def prepare(folder: Path) -> dict[Path, str]:
-    """The excerpts, made once, and the package of each."""
-    for package in PACKAGES:
+def prepare(
+    folder: Path, packages: tuple[str, ...] = PACKAGES, music: str = "music|audio/track", most: int | None = None
+) -> dict[Path, str]:
+    """The excerpts, made once, and the package of each. They are of the files whose paths have the pattern `music`."""
+    for package in packages:
         if not (folder / package).exists():
             partial = folder.with_suffix(".partial")
             partial.mkdir(parents=True, exist_ok=True)
             for number, track in enumerate(audio_files(root := debian(package))):
-                is_music = re.search("music|audio/track", str(track.relative_to(root)))
+                is_music = re.search(music, str(track.relative_to(root)))
                 if is_music and (spare := soundfile.info(track).duration - SECONDS) >= 0:
                     sound = read(track, start=spare / 2, end=spare / 2 + SECONDS, rate=RATE)
                     if sound.std() > 1e-3:  # one track is silence
                         write(partial / f"{package}-{number:03}.wav", sound)
             folder.mkdir(exist_ok=True)
             partial.rename(folder / package)
-    return {path: path.parent.name for path in audio_files(folder)}
+    return {path: package for package in packages for path in audio_files(folder / package)[:most]}
 
 
 def by_earmark(product: Product, paths: list[Path], method: str) -> np.ndarray:
@@ -61,6 +63,11 @@ def by_musly(paths: list[Path]) -> np.ndarray:
     distances = np.array([jukebox.compute_similarity(seed, known) for seed in known])
     np.fill_diagonal(distances, np.inf)
     return np.argsort(distances, axis=1)[:, : max(DEPTHS)]
+
+
+def precisions(neighbours: np.ndarray, packages: list[str]) -> dict[str, float]:
+    hits = np.array(packages)[neighbours] == np.array(packages)[:, None]
+    return {f"p{depth}": round(hits[:, :depth].mean(), 3) for depth in DEPTHS}
 
 
 def steadiness(library: Library, paths: list[Path]) -> dict[str, float]:
@@ -85,14 +92,12 @@ def steadiness(library: Library, paths: list[Path]) -> dict[str, float]:
 
 def main() -> None:
     excerpts = prepare(CACHE / "soundtracks" / "recordings")
-    paths, packages = list(excerpts), np.array(list(excerpts.values()))
+    paths, packages = list(excerpts), list(excerpts.values())
     product = Product(CACHE / "soundtracks" / "library")
     product.index(CACHE / "soundtracks" / "recordings")
     neighbours = {method: by_earmark(product, paths, method) for method in ("default", "wmfcc", "mfcc")}
     for method, rows in (neighbours | {"musly": by_musly(paths)}).items():
-        hits = packages[rows] == packages[:, None]
-        figures = {f"p{depth}": round(hits[:, :depth].mean(), 3) for depth in DEPTHS}
-        print(json.dumps({"method": method, "tracks": len(paths), **figures}))
+        print(json.dumps({"method": method, "tracks": len(paths), **precisions(rows, packages)}))
     print(json.dumps(steadiness(Library(product.library), paths)))
 
 

@@ -33,17 +33,20 @@ def everyday(material: Material) -> list[dict]:
 def drums(material: Material) -> list[dict]:
     """A source is one kind of drum in one kit."""
     paths = [path for name in ("hydrogen-drumkits", "sonic-pi-samples") for path in audio_files(debian(name))]
-    return _named(DRUMS, ((path.parent.name, path) for path in paths))
+    return labelled_by_name(DRUMS, ((path.parent.name, path) for path in paths))
 
 
 def effects(material: Material) -> list[dict]:
     """A source is one kind of effect in one game."""
     games = ("ufoai-sound", "openarena-data", "minetest-data", "redeclipse-data", "hedgewars-data")
     paths = ((game, path) for game in games for path in audio_files(debian(game)))
-    return _named(EFFECTS, ((game, path) for game, path in paths if not re.search(r"(?i)music|voices", str(path))))
+    return labelled_by_name(
+        EFFECTS, ((game, path) for game, path in paths if not re.search(r"(?i)music|voices", str(path)))
+    )
 
 
-def _named(classes: dict[str, str], paths: Iterable[tuple[str, Path]]) -> list[dict]:
+def labelled_by_name(classes: dict[str, str], paths: Iterable[tuple[str, Path]]) -> list[dict]:
+    """Rows for the files, each given with its maker, whose names fit the pattern of exactly one class."""
     found = defaultdict(list)
     for maker, path in paths:
         if len(names := [name for name, words in classes.items() if re.search(words, path.stem.lower())]) == 1:
@@ -55,4 +58,5 @@ def _named(classes: dict[str, str], paths: Iterable[tuple[str, Path]]) -> list[d
     ]
 
 
-SETS: dict[str, Callable[[Material], list[dict]]] = {"sounds": everyday, "drums": drums, "effects": effects}
+Sets = dict[str, Callable[[Material], list[dict]]]
+SETS: Sets = {"sounds": everyday, "drums": drums, "effects": effects}

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.support import RATE, Material, Product, emptied, pink, read, write
-from benchmarks.trials.event_sets import SETS
+from benchmarks.trials.event_sets import SETS, Sets
 from benchmarks.trials.identify import tracks
 from training.debian import audio_files, debian
 from training.levels import rms
@@ -31,9 +31,8 @@ def trimmed(path: Path) -> np.ndarray:
     return sound * 0.05 / rms(sound)
 
 
-def split(material: Material, name: str, random: np.random.Generator) -> tuple[list[dict], list[dict]]:
+def split(rows: list[dict], random: np.random.Generator) -> tuple[list[dict], list[dict]]:
     """Rows for the queries, each from a source of its own, and rows from all other sources for the library."""
-    rows = SETS[name](material)
     sizes = {source: sum(row["source"] == source for row in rows) for source in {row["source"] for row in rows}}
     queries: list[dict] = []
     for row in sorted((rows[i] for i in random.permutation(len(rows))), key=lambda row: sizes[row["source"]]):
@@ -71,14 +70,14 @@ def field(
     return np.concatenate(parts), starts
 
 
-def prepare(material: Material, name: str = "sounds") -> Path:
-    """Write cut/ and over/ (the recordings), queries/ and truth.json."""
+def prepare(material: Material, name: str = "sounds", sets: Sets = SETS) -> Path:
+    """Write cut/ and over/ (the recordings), queries/ and truth.json, for one of `sets`."""
     folder = material.folder(f"events-{name}")
     if (folder / "truth.json").exists():
         return folder
     emptied(folder, *WAYS, "queries")
     random = np.random.default_rng(material.seed)
-    queries, rows = split(material, name, random)
+    queries, rows = split(sets[name](material), random)
     rows = [rows[i] for i in random.permutation(len(rows))]
     talk = [p for p in audio_files(debian(material.chatter[0])) if 30_000 < p.stat().st_size < 130_000][:150]
     with ThreadPoolExecutor(2) as pool:
@@ -103,16 +102,17 @@ def prepare(material: Material, name: str = "sounds") -> Path:
     return folder
 
 
-def judge(places: list[dict], kind: str, matches: list[dict]) -> tuple[np.ndarray, np.ndarray, int]:
+def judge(places: list[dict], kind: str, matches: list[dict], slack: float = 0.1) -> tuple[np.ndarray, np.ndarray, int]:
     """Whether each result has its middle in an event of that class, its score, and how many such events there are.
 
-    A further result in an event that was already found is passed over: it is neither wrong nor news.
+    The middle may lie `slack` seconds outside. A further result in an event that was already found is passed over: it
+    is neither wrong nor news.
     """
     wanted = [place for place in places if place["class"] == kind]
     found, hits, scores = set(), [], []
     for match in matches[:DEPTH]:
         middle, recording = (match["start"] + match["end"]) / 2, Path(match["path"]).name
-        around = (p for p in wanted if p["recording"] == recording and p["start"] - 0.1 <= middle <= p["end"] + 0.1)
+        around = (p for p in wanted if p["recording"] == recording and p["start"] - slack <= middle <= p["end"] + slack)
         event = next(((recording, place["start"]) for place in around), None)
         if event is None or event not in found:
             found.add(event)

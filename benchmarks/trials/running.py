@@ -7,6 +7,7 @@ that has only another form of it, such as "messages" for "message", counts neith
 import gzip
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,15 +22,23 @@ SENTENCE_WORDS = 4  # the fewest in a prompt from which texts are drawn
 PROMPTS = range(3, 41)  # how many of those have a text
 
 
-def transcripts() -> dict[Path, str]:
-    """The words of each prompt that is only speech, in lower case, with a space at each end."""
-    (listing,) = debian("asterisk-core-sounds-en").rglob("core-sounds-en.txt.gz")
-    (folder,) = (debian("asterisk-core-sounds-en-wav") / "usr/share/asterisk/sounds").iterdir()
-    said = {}
-    for name, text in re.findall(r"^([\w/-]+): ([^\[(<\n]*)$", gzip.decompress(listing.read_bytes()).decode(), re.M):
-        words = re.findall(r"[a-z']+|\d\d+", re.sub(r"\b\d\b", lambda digit: NAMES[int(digit[0])], text.lower()))
-        said[folder / f"{name}.wav"] = f" {' '.join(words)} "
-    return {path: text for path, text in said.items() if path.exists()}
+def prompt_folder(package: str) -> Path:
+    return next(debian(package).glob("usr/share/asterisk/sounds/*/vm-intro.*")).parent
+
+
+def words_of(text: str, digits: Sequence[str] = NAMES) -> str:
+    """In lower case, with single digits spelled out and a space at each end."""
+    spelled = re.sub(r"\b\d\b", lambda digit: digits[int(digit[0])], text.lower())
+    words = re.findall(r"[a-zà-öø-ÿ']+|\d\d+", spelled)
+    return f" {' '.join(words)} "
+
+
+def transcripts(language: str = "en", digits: Sequence[str] = NAMES) -> dict[Path, str]:
+    """The `words_of` each prompt that is only speech."""
+    (listing,) = debian(f"asterisk-core-sounds-{language}").rglob(f"core-sounds-{language}.txt.gz")
+    lines = re.findall(r"^([\w/-]+): ([^\[(<\n]*)$", gzip.decompress(listing.read_bytes()).decode(), re.M)
+    folder = prompt_folder(f"asterisk-core-sounds-{language}-wav")
+    return {path: words_of(text, digits) for name, text in lines if (path := folder / f"{name}.wav").exists()}
 
 
 def texts(said: dict[Path, str], seed: int) -> dict[str, list[str]]:
@@ -44,18 +53,25 @@ def texts(said: dict[Path, str], seed: int) -> dict[str, list[str]]:
     return {kind: kinds[kind][:TEXTS] for kind in sorted(kinds)}
 
 
+def judge(said: dict[Path, str], text: str, matches: list[dict]) -> tuple[list[bool], list[float], int]:
+    """Whether each result that counts is right, its score, and how often the text is said."""
+    left = {path: words.count(f" {text} ") for path, words in said.items()}
+    total, hits, scores = sum(left.values()), [], []
+    for match in matches:
+        words = said[path := Path(match["path"])]
+        if f" {text} " in words or not (text in words or f"{text[:-1]} " in words):
+            hits.append(left[path] > 0)
+            left[path] -= 1
+            scores.append(match["score"])
+    return hits, scores, total
+
+
 def score(said: dict[Path, str], asked: list[str], results: dict[str, list[dict]]) -> dict[str, float]:
     """Mean average precision, how often the first result is right, and the precision and recall of those that pass."""
     precisions, firsts, counts = [], [], np.zeros(3)
     for text in asked:
-        left = {path: words.count(f" {text} ") for path, words in said.items()}
-        total, hits, shown = sum(left.values()), [], 0
-        for match in results[text]:
-            words = said[path := Path(match["path"])]
-            if f" {text} " in words or not (text in words or f"{text[:-1]} " in words):
-                hits.append(left[path] > 0)
-                left[path] -= 1
-                shown += match["score"] >= 2.5
+        hits, scores, total = judge(said, text, results[text])
+        shown = sum(score >= 2.5 for score in scores)
         precisions.append((np.cumsum(hits) / np.arange(1, len(hits) + 1))[hits].sum() / min(total, DEPTH))
         firsts.append(hits[0])
         counts += sum(hits[:shown]), shown, total
