@@ -24,6 +24,7 @@ lint: $(VENV)/.developing
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q src  # or else $$PYTHONDONTWRITEBYTECODE would slow every command
 	$(BIN)/python -m compileall -q src
 	touch $@
 
