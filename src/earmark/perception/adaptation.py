@@ -74,7 +74,8 @@ def adapt(examples: Examples, prior: Model, to_beat: Merit | None, *, may_add: b
         return free
     # Held-out results cannot show what new weights find in place of the mistakes. Where those are many, a tie will do.
     is_tie = held.merit is not None and held.merit.agreement > to_beat.agreement - noise
-    if beats(held.merit) or (is_tie and _mistakes(examples, prior) > np.mean(_MISTAKES)):
+    errs = to_beat.false_alarms > 0 or to_beat.recall < 1
+    if beats(held.merit) or (is_tie and errs and _mistakes(examples, prior) > np.mean(_MISTAKES)):
         return held
     if beats(rescaled.merit):
         return rescaled
