@@ -5,10 +5,10 @@
 >>> library.search("clip.mp3")  # doctest: +SKIP
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from earmark.errors import EarmarkError
+from earmark.lazy import lazy_names
 
 if TYPE_CHECKING:
     from earmark.evaluation.experiment import evaluate
@@ -35,25 +35,19 @@ __all__ = [
     "train",
 ]
 
-_HOMES = {
-    "Cascade": "earmark.passages.settings",
-    "Example": "earmark.library.queries",
-    "Library": "earmark.library",
-    "Match": "earmark.library.results",
-    "Neighbour": "earmark.library.results",
-    "SoundPair": "earmark.pairs.compare",
-    "compare": "earmark.pairs.compare",
-    "evaluate": "earmark.evaluation.experiment",
-    "read_examples": "earmark.library.example_tables",
-    "train": "earmark.pairs.train",
-}
-
-
-def __getattr__(name: str) -> Any:
-    """Import a public name at its first use, so that `earmark --help` does not wait for Numba."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'earmark' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "evaluation.experiment": "evaluate",
+        "library": "Library",
+        "library.example_tables": "read_examples",
+        "library.queries": "Example",
+        "library.results": "Match Neighbour",
+        "pairs.compare": "SoundPair compare",
+        "pairs.train": "train",
+        "passages.settings": "Cascade",
+    },
+)
 
 
 def __dir__() -> list[str]:
