@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_THREADED_HOURS = 100
+
 if TYPE_CHECKING:
     cached_property = functools.cached_property
 else:
@@ -26,6 +28,14 @@ def core_count() -> int:
     from joblib import cpu_count  # 60 ms that a single search need not wait
 
     return int(cpu_count())
+
+
+_remembered_cores = functools.cache(core_count)  # counting reads files, and every stage of a search asks
+
+
+def search_threads(hours: float) -> int:
+    """How many threads share the parts of one search. In a small library they would cost more than they save."""
+    return _remembered_cores() if hours > _THREADED_HOURS else 0
 
 
 def in_threads(

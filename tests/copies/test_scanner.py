@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from earmark import cores
 from earmark.analysis import analyse
 from earmark.copies import sweeps
 from earmark.copies.chains import Chain
@@ -302,9 +303,9 @@ def test_a_flood_of_one_sound_hides_neither_another_nor_its_own_airings():
     assert edges(found[-1]) == near(20, 23, 2, 5, within=0.2)
 
 
-@pytest.mark.parametrize("threaded_seconds", [0, 1e9])
-def test_every_part_is_searched_and_unwanted_slots_are_not(monkeypatch, threaded_seconds):
-    monkeypatch.setattr(sweeps, "_THREADED_SECONDS", threaded_seconds)
+@pytest.mark.parametrize("threaded_hours", [0, 1e9])
+def test_every_part_is_searched_and_unwanted_slots_are_not(monkeypatch, threaded_hours):
+    monkeypatch.setattr(cores, "_THREADED_HOURS", threaded_hours)
     parts = [part_of(music(8, seed=40 + n), JINGLE, first_id=2 * n) for n in range(7)]
     parts[3] = replace(parts[3], wanted=np.array([True, False]))
     parts[5] = replace(parts[5], wanted=np.array([False, False]))

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import earmark
+from earmark import cores
 from earmark.errors import InaudibleClipError
 from earmark.features import PAPER_FEATURES
-from earmark.passages import candidates, proposals
+from earmark.passages import proposals
 from earmark.storage import compaction
 from tests.animals import ambience, patter, placed, trill, yaps
 from tests.sounds import RATE, music, tone, write
@@ -92,7 +93,7 @@ def test_a_part_that_holds_every_event_gets_every_candidate(two_parts, monkeypat
 @pytest.mark.parametrize("model", ["general", "speech"])
 def test_threads_change_no_result(two_parts, monkeypatch, model):
     alone = two_parts.search((yaps(9), RATE), model=model, min_score=1, top=40)
-    monkeypatch.setattr(candidates, "_THREADED_HOURS", 0)
+    monkeypatch.setattr(cores, "_THREADED_HOURS", 0)
     assert two_parts.search((yaps(9), RATE), model=model, min_score=1, top=40) == alone
     assert len({match.path for match in alone}) > 1
 

@@ -132,7 +132,7 @@ class Scanner:
         pending = blocks(chunks, frames=frames)
         if (first := next(pending, None)) is None:
             return
-        threads = 0 if live or _is_last(first) else min(core_count(), _MOST_THREADS)
+        threads = 0 if live or first.is_last else min(core_count(), _MOST_THREADS)
         analysed = pipelined(_analysed, itertools.chain([first], pending), threads)
         turns = (turn for tables, until, last in analysed for turn in self._cut(tables, until, last=last))
         for turn, found in pipelined(self._sweep, turns, threads):
@@ -271,13 +271,8 @@ class Scanner:
         return count <= most
 
 
-def _is_last(block: Block) -> bool:
-    """Only the last block has no margin after its core."""
-    return bool(block.core.stop == len(block))
-
-
 def _analysed(block: Block) -> tuple[Arrays, float, bool]:
-    return clips.rows(Measured(block)), block.sound_samples / RATE, _is_last(block)
+    return clips.rows(Measured(block)), block.sound_samples / RATE, block.is_last
 
 
 def _edge_misses(chain: Chain) -> float:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from earmark.copies.landmarks import Landmarks
 from earmark.copies.peaks import Peaks
 from earmark.copies.short import compare_frames
 from earmark.copies.votes import OFFSET, PITCH, TEMPO, Sweep, candidates
-from earmark.cores import cached_property, core_count, pipelined
+from earmark.cores import cached_property, pipelined, search_threads
 from earmark.features.blocks import HOP_SECONDS
 from earmark.storage.parts import Part
 
@@ -72,7 +72,6 @@ _LEAST_SHARE = 0.04  # a floor under those shares, so that the few recordings of
 # With more parts than this, look-ups are worth saving: landmarks that are too common in the largest part are dropped
 # for all. The budget for that choice is a little larger, as the other parts' posting lists differ.
 _FEW_PARTS, _PRUNING_MARGIN = 4, 1.2
-_THREADED_SECONDS = 100 * 3600  # in a library this long, the parts take enough time to be worth a thread for each core
 # A changed copy of a second or two seldom has the evidence to pass, so a shorter window gets fewer votes in proportion.
 _FULL_BUDGET_SECONDS = 4.0
 # A short clip may have only one true vote, from peaks that the cut has displaced. So its look-ups are wider and many
@@ -86,7 +85,6 @@ _BORDERLINE_NATS, _LEAST_RESAMPLING = 9.0, 0.005
 _CROWD, _CROWD_GROWTH = 40, 4
 _PLACE_SECONDS = 0.5  # detections that are closer than this in a recording are one place
 _APART_SECONDS = 30  # places that are closer count once towards a crowd, or every looped track would be one
-_cores = cache(core_count)  # it reads files, and every sweep asks
 
 
 class Window:
@@ -217,7 +215,7 @@ def _sweep(sweep: Sweep, window: Window, landmarks: Landmarks, indexes: Sequence
                 break
         return found
 
-    for found in pipelined(sweep_part, indexes, _cores() if total > _THREADED_SECONDS else 0):
+    for found in pipelined(sweep_part, indexes, search_threads(total / 3600)):
         yield from found
 
 

@@ -55,6 +55,11 @@ class Block:
         return (len(self.samples) - 2 * PADDING) // HOP
 
     @property
+    def is_last(self) -> bool:
+        """Only a sound's last block has no margin after its core."""
+        return bool(self.core.stop == len(self))
+
+    @property
     def core_steps(self) -> slice:
         """`core`, for an array with one row a step."""
         return slice(self.core.start // STEP_FRAMES, self.core.stop // STEP_FRAMES)
@@ -62,7 +67,7 @@ class Block:
     @property
     def bounds(self) -> Integers:
         """Offsets that part the sound's own frames from the empty one that may fill its last step."""
-        own = -(-self.sound_samples // HOP) - self.first if self.core.stop == len(self) else len(self)
+        own = -(-self.sound_samples // HOP) - self.first if self.is_last else len(self)
         return np.array([0, own, len(self)])
 
     def around_frames(self, width: int) -> Floats:

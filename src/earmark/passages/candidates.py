@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from earmark.arrays import Array, Arrays, Integers
-from earmark.cores import core_count
+from earmark.cores import search_threads
 from earmark.features.blocks import STEP_FRAMES, STEP_SECONDS
 from earmark.features.stretches import TABLES, Stretches
 from earmark.features.windows.inputs import WINDOW_STEPS
@@ -22,7 +22,6 @@ CANDIDATE = np.dtype(
 )
 """`origin` and `end` bound the recording. A result also has the steps of its event `before` and `after` those."""
 _MOST_OVERLAP = 0.25
-_THREADED_HOURS = 100
 
 
 class Span(NamedTuple):
@@ -53,8 +52,8 @@ def hours_of(parts: Sequence[Part]) -> float:
 
 
 def threads_for(parts: Sequence[Part]) -> int:
-    """How many threads share the parts of one search. In a small library they would cost more than they save."""
-    return core_count() if len(parts) > 1 and hours_of(parts) > _THREADED_HOURS else 0
+    """`search_threads` for these parts."""
+    return search_threads(hours_of(parts)) if len(parts) > 1 else 0
 
 
 class _GappedRows:
